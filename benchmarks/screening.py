@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from benchmarks.race import Peer, race
 from selbias.experiments.feature_screening import FeatureScreening
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 
 
 def numpy_normals(rng, *shape):

@@ -8,7 +8,7 @@ from scipy import stats
 import selbias
 from selbias.experiments.corrections import Corrections
 from selbias.models.searches import Kind, simulated
-from selbias.theory.guessers import expected_best
+from selbias.theory.best_of_many import expected_best
 from tests.agreement import agrees, assert_matches_theory, row
 
 

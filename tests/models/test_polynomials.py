@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.polynomial import Legendre, Polynomial
 
 from selbias.models import targets
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 from selbias.models.polynomials import Fits, Points, enough_precision
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from selbias.models import bits
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 from selbias.validation.guards import SILENCE, Ladder, Queries, Rounded, Thresholdout
 
 

@@ -11,7 +11,7 @@ from selbias.auditing.report import count
 from selbias.errors import InputError
 from selbias.parameters import Parameters
 from selbias.theory import planning
-from selbias.theory.guessers import chance_of_best, expected_best
+from selbias.theory.best_of_many import chance_of_best, expected_best
 
 
 class _Calculation(Parameters):

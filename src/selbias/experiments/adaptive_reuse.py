@@ -12,12 +12,11 @@ from pydantic import Field, model_validator
 from selbias.arrays import Bools, Floats
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step, runs_that_fit
-from selbias.experiments.winner import judge
 from selbias.parameters import check_levels
-from selbias.theory.guessers import expected_best
-from selbias.theory.votes import expected_vote
+from selbias.theory.best_of_many import expected_best, expected_vote
 from selbias.validation.analysts import Picker, Voter
 from selbias.validation.guards import SILENCE, Guard, Ladder, Rounded, Thresholdout
+from selbias.validation.winner import judge
 
 GuardName = Literal["none", "rounded", "ladder", "thresholdout"]
 

@@ -5,14 +5,14 @@ from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.random import Generator
 from pydantic import Field
 
 from selbias.arrays import Floats, Ints
 from selbias.experiment import Exact, Experiment, Outcomes, Step
-from selbias.models.binomial import binomial_pmf
-from selbias.models.guessers import EqualGuessers, runs_of_equal_guessers
-from selbias.theory.bounds import binomial_bound, chances_of_best, hoeffding_bound
+from selbias.models.flippers import EqualFlippers, binomial_pmf, runs_of_equal_guessers
+from selbias.theory.best_of_many import chance_of_best
 
 
 class Bounds(Experiment):
@@ -81,7 +81,7 @@ class Bounds(Experiment):
 
     def _draw(self, rng: Generator, runs: int) -> tuple[Ints, Ints]:
         """The winner's right answers on validation and on test."""
-        models = EqualGuessers(rng, self.n_models, self.n_validation, self.accuracy, runs)
+        models = EqualFlippers(rng, self.n_models, self.n_validation, self.accuracy, runs)
         return models.best_score, models.test_winner(rng, self.n_test)
 
     def _bounds(self, best: Ints, test: Ints) -> dict[str, Floats]:
@@ -115,3 +115,25 @@ def _tables(cell: Bounds) -> tuple[_Table, _Table]:
     }
     on_test = {"test": binomial_bound(test, cell.n_test, risk)}
     return _Table(best, on_validation), _Table(test, on_test)
+
+
+def hoeffding_bound(right: Ints, n_examples: int, risk: float, n_models: int = 1) -> Floats:
+    """From Hoeffding's inequality. The union bound shares the risk among any `n_models`."""
+    margin = np.sqrt(np.log(n_models / risk) / (2 * n_examples))
+    return np.asarray(np.maximum(right / n_examples - margin, 0))
+
+
+def binomial_bound(right: Ints, n_examples: int, risk: float, n_models: int = 1) -> Floats:
+    """Clopper and Pearson's bound, with Šidák's share of the risk for independent models.
+
+    It is the accuracy at which the best of `n_models` scores this well with probability `risk`.
+    """
+    share = -np.expm1(np.log1p(-risk) / n_models)
+    bound = scipy.special.betaincinv(np.maximum(right, 1), n_examples - right + 1, share)
+    return np.where(right > 0, bound, 0)
+
+
+def chances_of_best(n_models: int, n_examples: int, accuracy: float, counts: Ints) -> Floats:
+    """The probability that the best model gets exactly each of these consecutive counts right."""
+    edges = range(counts[0], counts[-1] + 2)
+    return -np.diff([chance_of_best(n_models, n_examples, accuracy, edge) for edge in edges])

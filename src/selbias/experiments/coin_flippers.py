@@ -9,15 +9,15 @@ from pydantic import Field, model_validator
 
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step, runs_that_fit
-from selbias.experiments.winner import claims_of, judge
-from selbias.models.guessers import (
-    EqualGuessers,
-    VariedGuessers,
+from selbias.models.flippers import (
+    EqualFlippers,
+    VariedFlippers,
     beta_shapes,
     draw_accuracies,
     runs_of_equal_guessers,
 )
-from selbias.theory import guessers as theory
+from selbias.theory import best_of_many as theory
+from selbias.validation.winner import judge
 
 
 class CoinFlippers(Experiment):
@@ -83,7 +83,10 @@ class CoinFlippers(Experiment):
         return {"validation": validation, **verdict}
 
     def claims(self) -> list[Claim]:
-        return claims_of("validation", better="higher")
+        return [
+            Claim("validation", "test", better="higher", name="gap"),
+            Claim("validation", "truth", better="higher"),
+        ]
 
     def outcome_steps(self) -> Mapping[str, float]:
         validation, test = 1 / self.n_validation, 1 / self.n_test
@@ -127,8 +130,8 @@ class CoinFlippers(Experiment):
     def labels(self) -> Mapping[str, str]:
         return {"score": "Accuracy of the winner", "model": "Model"}
 
-    def _guess_validation_flips(self, rng: Generator, runs: int) -> EqualGuessers | VariedGuessers:
+    def _guess_validation_flips(self, rng: Generator, runs: int) -> EqualFlippers | VariedFlippers:
         if not (self.spread or self.correlation):
-            return EqualGuessers(rng, self.n_models, self.n_validation, self.accuracy, runs)
+            return EqualFlippers(rng, self.n_models, self.n_validation, self.accuracy, runs)
         accuracies = draw_accuracies(rng, self.accuracy, self.spread, runs, self.n_models)
-        return VariedGuessers(rng, accuracies, self.n_validation, self.correlation)
+        return VariedFlippers(rng, accuracies, self.n_validation, self.correlation)

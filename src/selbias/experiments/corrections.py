@@ -16,8 +16,8 @@ from selbias.auditing.method.judge import audited
 from selbias.auditing.scores import Scores
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
-from selbias.experiments import winner
 from selbias.models import searches
+from selbias.validation import winner
 
 MAX_SCORES = 10**7
 METHODS = {

@@ -13,10 +13,10 @@ from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
 from selbias.experiments.problems import LinearProblem, PolynomialProblem
-from selbias.experiments.winner import best_of, judge, of_chosen
 from selbias.parameters import check_levels
 from selbias.validation.schemes import BOOTSTRAPS, FOLDED, Scheme, Schemes, Splitting
 from selbias.validation.splits import fold_edges, fold_sizes
+from selbias.validation.winner import best_of, judge, of_chosen
 
 WORDS = {
     "level": "Scheme",

@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 
 from selbias.arrays import Floats
 from selbias.errors import InputError
-from selbias.experiments.winner import Better
 from selbias.models import targets
 from selbias.models.polynomials import Fits, Points, Precision, enough_precision
 from selbias.parameters import Parameters
-from selbias.theory import polynomials as theory
+from selbias.theory import polynomial_errors as theory
+from selbias.validation.winner import Better
 
 Degree = Annotated[int, Field(ge=0, le=30)]
 PointCount = Annotated[int, Field(ge=1, le=10**5)]

@@ -11,10 +11,10 @@ from pydantic import Field, model_validator
 from selbias.arrays import Floats, Ints
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step, runs_that_fit
-from selbias.experiments.winner import judge
+from selbias.models.draws import quick_normals
 from selbias.models.noise_features import NoiseFeatures
-from selbias.models.normals import quick_normals
 from selbias.models.screening import Screens, of_kept, remoteness
+from selbias.validation.winner import judge
 
 _MOST_VALUES = 10**7
 _FRESH_ROWS = 100

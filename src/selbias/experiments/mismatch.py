@@ -11,10 +11,10 @@ from selbias.arrays import Floats, Ints
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
 from selbias.experiments import curves
 from selbias.experiments.curves import Degree, NoisyCurve, PointCount
-from selbias.experiments.winner import judge
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 from selbias.models.polynomials import Fits, Points
-from selbias.theory import polynomials as theory
+from selbias.theory import polynomial_errors as theory
+from selbias.validation.winner import judge
 
 BEYOND = 1.0, 1.2
 """The x that only new data have. The sample's lie in [0, 1]."""

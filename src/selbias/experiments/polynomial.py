@@ -12,9 +12,9 @@ from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
 from selbias.experiments import curves
 from selbias.experiments.curves import PointCount, ScoredPolynomials, TrainedPolynomials
-from selbias.experiments.winner import best_of, choose, claims_of, judge, of_chosen
 from selbias.models.polynomials import Fits, Points
 from selbias.models.targets import negative_log_likelihood
+from selbias.validation.winner import best_of, choose, judge, of_chosen
 
 
 class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
@@ -87,8 +87,10 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
         return known
 
     def claims(self) -> list[Claim]:
-        of_curves = Claim("train_by_degree", "truth_by_degree", self.better)
-        return [*claims_of(self.select_on, better=self.better), of_curves]
+        gap = Claim(self.select_on, "test", self.better, name="gap")
+        optimism = Claim(self.select_on, "truth", self.better)
+        by_degree = Claim("train_by_degree", "truth_by_degree", self.better)
+        return [optimism, by_degree] if self.select_on == "test" else [gap, optimism, by_degree]
 
     def heavy_tailed(self) -> Collection[str | tuple[str, Any]]:
         wild = self.heavy_tailed_degrees(likelihood=self.uses_likelihood)

@@ -11,13 +11,13 @@ from pydantic import Field, model_validator
 from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.experiments.curves import ScoredPolynomials
-from selbias.experiments.winner import Better
 from selbias.models import targets
 from selbias.models.linear import LinearPopulation
 from selbias.models.samples import linear_sample, polynomial_sample
 from selbias.parameters import Parameters
-from selbias.theory import linear, polynomials
+from selbias.theory import linear, polynomial_errors
 from selbias.validation.sample import Sample
+from selbias.validation.winner import Better
 
 
 class LinearSettings(Parameters):
@@ -146,6 +146,6 @@ class PolynomialProblem(ScoredPolynomials):
 
     def is_heavy_tailed(self, n_rows: int, size: int, power: int) -> bool:
         likelihood = self.uses_likelihood
-        return polynomials.is_heavy_tailed(
+        return polynomial_errors.is_heavy_tailed(
             n_rows // power, size, random_x=True, likelihood=likelihood
         )

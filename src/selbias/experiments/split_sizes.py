@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step, runs_that_fit
-from selbias.experiments.winner import judge
 from selbias.models.linear import errors_of_full_fit
 from selbias.theory import linear as theory
+from selbias.validation.winner import judge
 
 
 class SplitSizes(Experiment):

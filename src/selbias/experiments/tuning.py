@@ -17,8 +17,8 @@ from pydantic import Field, model_validator
 
 from selbias.errors import InputError
 from selbias.experiment import Claim, Experiment, Numbers, Step
-from selbias.experiments import winner
 from selbias.tuning import inputs
+from selbias.validation import winner
 
 if TYPE_CHECKING:
     from selbias.tuning.learners import Learner

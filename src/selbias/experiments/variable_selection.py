@@ -12,11 +12,11 @@ from selbias.arrays import Bools, Floats
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
 from selbias.experiments.problems import LinearSettings
-from selbias.experiments.winner import claims_of, judge
 from selbias.models.least_squares import FitsBySize, gram_of, squared_errors
 from selbias.models.subsets import Grams, SubsetSearch
 from selbias.parameters import check_levels, spell
 from selbias.theory import linear as theory
+from selbias.validation.winner import judge
 
 Strategy = Literal[
     "full", "marginal", "sequential", "forward", "backward", "significant", "exhaustive"
@@ -124,8 +124,10 @@ class VariableSelection(LinearSettings, Experiment):
     def claims(self) -> list[Claim]:
         validated = tuple(name for name in self.strategies if name != "significant")
         return [
-            *claims_of("validation", better="lower", levels=validated),
-            *claims_of("train", better="lower", levels=("significant",)),
+            Claim("validation", "test", "lower", "gap", validated),
+            Claim("validation", "truth", "lower", "optimism", validated),
+            Claim("train", "test", "lower", "gap", ("significant",)),
+            Claim("train", "truth", "lower", "optimism", ("significant",)),
             Claim("train_by_size", "truth_by_size", better="lower"),
         ]
 

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from selbias.arrays import Bools, Ints
-from selbias.models.random_bits import random_bits
+from selbias.models.draws import random_bits
 
 Words = NDArray[np.uint64]
 

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import DTypeLike
 
 from selbias.arrays import Floats
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ import scipy
 from numpy.random import Generator
 
 from selbias.arrays import Floats, Ints
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 from selbias.models.screening import Screens
 
 _NEGLIGIBLE = 1e-9

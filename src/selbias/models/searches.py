@@ -7,7 +7,7 @@ import scipy
 from numpy.random import Generator
 
 from selbias.arrays import Floats, Ints
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 
 Kind = Literal[
     "equal",

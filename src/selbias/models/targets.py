@@ -9,7 +9,7 @@ from numpy.polynomial import legendre
 from numpy.random import Generator
 
 from selbias.arrays import Floats
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 from selbias.models.polynomials import Basis
 
 Function = Literal["sine", "cubic", "runge", "step", "flat"]

@@ -6,7 +6,7 @@ from itertools import count
 
 import scipy
 
-from selbias.theory.guessers import chance_of_best, expected_best
+from selbias.theory.best_of_many import chance_of_best, expected_best
 
 Z = 1.959963984540054
 """A standard normal lies within this of zero 95% of the time."""

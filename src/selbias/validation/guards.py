@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from selbias.arrays import Bools, Floats, Ints
-from selbias.models.normals import quick_normals
+from selbias.models.draws import quick_normals
 
 SILENCE = -np.inf
 """The answer that says nothing about a model. It is below every score."""

@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from selbias.arrays import Floats, Ints
 from selbias.validation import splits
-from selbias.validation.choice import first_best, of_chosen
 from selbias.validation.sample import Sample
+from selbias.validation.winner import first_best, of_chosen
 
 Scheme = Literal[
     "training",

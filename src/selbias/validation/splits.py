@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import DTypeLike
 
 from selbias.arrays import Bools, Floats, Ints
-from selbias.models.random_bits import random_bits
+from selbias.models.draws import random_bits
 
 
 def fold_sizes(n_rows: int, n_folds: int) -> Ints:

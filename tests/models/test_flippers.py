@@ -6,9 +6,8 @@ import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selbias.models.binomial import binomial_pmf
-from selbias.models.guessers import EqualGuessers, right_answers
-from selbias.models.random_bits import random_bits
+from selbias.models.draws import random_bits
+from selbias.models.flippers import EqualFlippers, binomial_pmf, right_answers
 
 
 @given(st.integers(1, 10**6), st.sampled_from([0, 1e-7, 0.01, 0.5, 0.9, 1]))
@@ -34,7 +33,7 @@ def binomial_cdf(n, p):
 )
 def test_the_best_score_is_that_of_a_loop_over_the_models_draws(n_models, n, p):
     runs = min(300, 10**6 // n_models)
-    models = EqualGuessers(np.random.default_rng(1), n_models, n, p, runs)
+    models = EqualFlippers(np.random.default_rng(1), n_models, n, p, runs)
     rng = np.random.default_rng(1)
     first_bytes = random_bits(rng, np.uint8, n_models * runs)
     by_run = first_bytes.reshape(-1, runs).T if runs >= n_models else first_bytes.reshape(runs, -1)
@@ -51,14 +50,14 @@ def test_the_best_score_is_that_of_a_loop_over_the_models_draws(n_models, n, p):
 
 @pytest.mark.parametrize(("n_models", "runs"), [(1, 10**5), (20, 10**5), (200_000, 600)])
 def test_the_best_score_has_the_distribution_of_a_maximum(n_models, runs, rng):
-    blocks = [EqualGuessers(rng, n_models, 1000, 0.5, runs // 20).best_score for _ in range(20)]
+    blocks = [EqualFlippers(rng, n_models, 1000, 0.5, runs // 20).best_score for _ in range(20)]
     best, cdf = np.concatenate(blocks), binomial_cdf(1000, 0.5)
     assert distance(best, cdf**n_models) < 1 < distance(best, cdf ** (2 * n_models))
 
 
 def test_in_a_story_every_model_is_binomial_and_as_likely_to_win(rng):
     """With 600 models, two or three share the lead."""
-    models = EqualGuessers(rng, 600, 10**6, 0.5, 1000)
+    models = EqualFlippers(rng, 600, 10**6, 0.5, 1000)
     scores = np.array([models.models_in(run, rng)[0] for run in range(1000)])
     cdf = binomial_cdf(10**6, 0.5)
     assert distance(scores.ravel(), cdf) < 1
@@ -70,7 +69,7 @@ def test_in_a_story_every_model_is_binomial_and_as_likely_to_win(rng):
 def test_the_test_score_is_the_inverse_of_one_uniform_number(n, p, rng):
     """Seventeen flips have steps in the middle of buckets."""
     runs = 20_000
-    ours = EqualGuessers(rng, 1, 1, p, runs).test_winner(np.random.default_rng(1), n)
+    ours = EqualFlippers(rng, 1, 1, p, runs).test_winner(np.random.default_rng(1), n)
     buckets = random_bits(np.random.default_rng(1), np.uint16, runs)
     steps = 2**16 * scipy.stats.binom.cdf([ours - 1, ours], n, p)
     assert ((steps[0] < buckets + 1) & (buckets < steps[1])).all()
@@ -79,7 +78,7 @@ def test_the_test_score_is_the_inverse_of_one_uniform_number(n, p, rng):
 def test_a_step_within_a_bucket_is_taken_with_its_own_chance(rng):
     """One flip goes wrong in a quarter of the first bucket."""
     runs, chance = 4_000_000, 2**-18
-    wrong = (EqualGuessers(rng, 1, 1, 1 - chance, runs).test_winner(rng, 1) == 0).sum()
+    wrong = (EqualFlippers(rng, 1, 1, 1 - chance, runs).test_winner(rng, 1) == 0).sum()
     assert scipy.stats.binomtest(wrong, runs, chance).pvalue > 1e-4
 
 

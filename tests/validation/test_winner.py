@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from selbias.experiments.winner import best_of, choose, judge
+from selbias.validation.winner import best_of, choose, judge
 
 SCORES = np.array([[3.0, 1.0], [1.0, 2.0], [1.0, 2.0]])
 

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from selbias.arrays import Floats
-from selbias.models.binomial import binomial_pmf, pmf_from_ratios
+from selbias.models.flippers import binomial_pmf, pmf_from_ratios
 
 
 def expected_best(n_models: int, n_examples: int, accuracy: float) -> float:
@@ -72,3 +72,17 @@ def _expected_maximum(pmf: Floats, draws: int) -> float:
 @np.errstate(divide="ignore")
 def _at_least_once(chance: Floats, tries: int) -> Floats:
     return np.asarray(-np.expm1(tries * np.log1p(-np.minimum(chance, 1))))
+
+
+def expected_vote(n_guessers: int, n_examples: int, needed: int) -> float:
+    """Its mean accuracy on that hold-out, if guessers with `needed` right answers are kept.
+
+    On any one example those kept are independent, and each is right with the same chance.
+    """
+    kept = chance_of_best(1, n_examples, 0.5, needed)
+    right = chance_of_best(1, n_examples - 1, 0.5, needed - 1) / 2 / kept
+    first, pmf = binomial_pmf(n_guessers, kept)
+    # With ties broken at random, 2h voters are right as often as 2h - 1.
+    half = (first + np.arange(len(pmf)) + 1) // 2
+    votes = np.where(half > 0, scipy.special.betainc(half, half, min(right, 1)), 0.5)
+    return float(pmf @ votes)

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from selbias.arrays import Floats, Ints
-from selbias.models.binomial import binomial_pmf
-from selbias.models.random_bits import random_bits
+from selbias.models.draws import random_bits
 
 _BUCKETS = 2**16
 _UNSETTLED = -1
 
 
-class EqualGuessers:
+class EqualFlippers:
     """Independent models of one accuracy. Each draws a uniform number, which fixes its score.
 
     A higher number never gives a lower score, so only the highest is converted. Every model draws
@@ -60,7 +59,7 @@ class EqualGuessers:
 
 
 def runs_of_equal_guessers(n_models: int) -> int:
-    """How many runs of `EqualGuessers` to simulate at once: two megabytes of first bytes."""
+    """How many runs of `EqualFlippers` to simulate at once: two megabytes of first bytes."""
     return 2**21 // n_models
 
 
@@ -73,8 +72,8 @@ def _highest_of(rng: Generator, counts: Ints) -> Ints:
     return highest
 
 
-class VariedGuessers:
-    """Models that differ in accuracy or share their luck. It offers what `EqualGuessers` does."""
+class VariedFlippers:
+    """Models that differ in accuracy or share their luck. It offers what `EqualFlippers` does."""
 
     def __init__(
         self, rng: Generator, accuracies: Floats, n_examples: int, correlation: float
@@ -163,3 +162,21 @@ def _count_easy(rng: Generator, accuracies: Floats, n_examples: int) -> Ints:
 def beta_shapes(mean: float, sd: float) -> tuple[float, float]:
     total = mean * (1 - mean) / sd**2 - 1
     return mean * total, (1 - mean) * total
+
+
+@lru_cache(maxsize=256)  # A sweep asks for the same few in cell after cell.
+def binomial_pmf(n: int, p: float) -> tuple[int, Floats]:
+    """The first count that matters, and the probabilities from there on. The rest is < 1e-25."""
+    if p in (0, 1):
+        return round(n * p), np.ones(1)
+    reach = 12 * np.sqrt(n * p * (1 - p)) + 40
+    first, last = max(int(n * p - reach), 0), min(int(n * p + reach), n)
+    k = np.arange(first, last)
+    return first, pmf_from_ratios((n - k) / (k + 1) * (p / (1 - p)))
+
+
+def pmf_from_ratios(ratios: Floats) -> Floats:
+    """The probabilities in which each stands in these ratios to the one before."""
+    logs = np.append(0, np.log(ratios).cumsum())
+    weights = np.exp(logs - logs.max())
+    return np.asarray(weights / weights.sum())

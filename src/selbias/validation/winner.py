@@ -8,10 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from selbias.arrays import Floats, Ints
-from selbias.experiment import Claim
-from selbias.validation.choice import first_best, of_chosen
 
-__all__ = ["Better", "best_of", "choose", "claims_of", "judge", "of_chosen"]
+TIE = 1e-12
+"""Scores that agree to this relative precision are tied."""
 
 Better = Literal["higher", "lower"]
 """Which way a score improves: higher for an accuracy, lower for an error."""
@@ -57,11 +56,16 @@ def judge(
     return outcomes if best is None else outcomes | {"regret": lead(best, truth)}
 
 
-def claims_of(claimed: str, better: Better, levels: tuple[str, ...] | None = None) -> list[Claim]:
-    """The claims behind the gap and the optimism that `judge` gives, for a winner with a test."""
-    truths = {"gap": "test", "optimism": "truth"}
-    return [
-        Claim(claimed, truth, better, name, levels)
-        for name, truth in truths.items()
-        if truth != claimed
-    ]
+def first_best(costs: Floats) -> Ints:
+    """(n_candidates, ...) -> (...): the index of the lowest cost.
+
+    Candidates stand simplest first, and a tie goes to the simplest. Costs that differ by rounding
+    alone are tied: by `TIE` or, around a perfect fit, by 1e-24.
+    """
+    lowest = costs.min(axis=0)
+    return np.asarray((costs <= lowest + (TIE * np.abs(lowest) + 1e-24)).argmax(axis=0))
+
+
+def of_chosen(values: Floats, chosen: Ints) -> Floats:
+    """(n_candidates, ...) and (...) -> (...): each chosen candidate's value."""
+    return values.take(chosen * chosen.size + np.arange(chosen.size).reshape(chosen.shape))
