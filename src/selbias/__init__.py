@@ -19,7 +19,7 @@ _HOMES = {
     "audit": "auditing.audit",
     "load": "results.folder",
     "luck": "auditing.planning",
-    "performance": "results.performance",
+    "performance": "results.comparing",
     "plan": "auditing.planning",
     "plot": "plots.figures",
     "replay": "narration",
@@ -41,8 +41,8 @@ if TYPE_CHECKING:
     from selbias.experiments import *  # noqa: F403
     from selbias.narration import replay as replay
     from selbias.plots.figures import plot as plot
+    from selbias.results.comparing import performance as performance
     from selbias.results.folder import load as load
-    from selbias.results.performance import performance as performance
     from selbias.results.result import Result as Result
     from selbias.results.tables import table as table
 else:

@@ -4,8 +4,7 @@ import pytest
 import scipy.stats
 
 import selbias
-from selbias.results.intervals import Known, mean_from_sums
-from selbias.results.moments import power_sums
+from selbias.results.means import Traits, mean_from_sums, power_sums
 from tests.agreement import row
 from tests.toys import Dice, Logged, drawing
 
@@ -214,7 +213,7 @@ def test_the_first_runs_may_all_fail():
 
 def mean_of(values):
     pivot, *sums = power_sums(values[None])[:, 0]
-    return mean_from_sums(np.array(sums), pivot, Known())
+    return mean_from_sums(np.array(sums), pivot, Traits())
 
 
 @pytest.mark.parametrize(("ones", "has_one"), [(2, False), (3, True)])

@@ -17,8 +17,8 @@ from selbias.engine.checks import dependent_ranks
 from selbias.engine.simulate import Incident, Series, simulate_block
 from selbias.engine.streams import Cell
 from selbias.errors import RunError, choose
-from selbias.results.first_runs import HEAD, Head, summarise_head
-from selbias.results.moments import power_sums, sums_of_each
+from selbias.results.first_runs import FIRST_RUNS, FirstRuns, summarise
+from selbias.results.means import power_sums, sums_of_each
 
 Keep = bool | tuple[str, ...]
 """Whether every run's values are wanted, or for which outcomes."""
@@ -45,11 +45,11 @@ class Goal(NamedTuple):
 
     def holds_the_head(self, start: int, stop: int) -> bool:
         """Whether these runs include all of a cell's head, so that a worker can summarise it."""
-        return start == 0 and stop >= min(self.runs, HEAD) and not self.precision
+        return start == 0 and stop >= min(self.runs, FIRST_RUNS) and not self.precision
 
-    def head_of(self, cell: Cell, series: list[Series], values: Floats) -> Head:
+    def head_of(self, cell: Cell, series: list[Series], values: Floats) -> FirstRuns:
         """The summary of a cell's first runs, (n_series, runs)."""
-        return summarise_head(values, dependent_ranks(cell, series, values), detailed=self.detailed)
+        return summarise(values, dependent_ranks(cell, series, values), detailed=self.detailed)
 
 
 @dataclass
@@ -60,7 +60,7 @@ class Batch:
     """The first run of each group, and the end of the last."""
     log: list[Incident] = field(default_factory=list)
     seconds: float = 0
-    head: Head | None = None
+    head: FirstRuns | None = None
     series: list[Series] = field(init=False)
     """Empty while every call has raised."""
     is_event: list[bool] = field(init=False)
@@ -82,7 +82,7 @@ class Batch:
         self.series, self.is_event = series, [True] * len(series)
         self.sums = np.zeros((len(self.edges) - 1, 5, len(series)))
         self.sums[:, 0] = np.nan
-        self.first_runs = np.full((len(series), max(min(stop, HEAD) - start, 0)), np.nan)
+        self.first_runs = np.full((len(series), max(min(stop, FIRST_RUNS) - start, 0)), np.nan)
         self.kept = np.full((len(goal.kept_rows(series)), stop - start), np.nan)
 
     def costly_first_runs(self) -> Floats:
@@ -107,9 +107,9 @@ def simulate_batch(cell: Cell, start: int, stop: int, goal: Goal) -> Batch:
             else:
                 batch.sums[group] = power_sums(rows)
             here = slice(first - start, end - start)
-            if first < HEAD:
+            if first < FIRST_RUNS:
                 for target, row in zip(batch.first_runs, rows, strict=True):
-                    target[here] = row[: HEAD - first]
+                    target[here] = row[: FIRST_RUNS - first]
             if goal.keep:
                 batch.kept[:, here] = [rows[row] for row in goal.kept_rows(batch.series)]
         if not goal.keep_going and batch.error:

@@ -19,9 +19,9 @@ from selbias.engine.workers import Workers
 from selbias.errors import RunError
 from selbias.experiment import series_name
 from selbias.progress import progress
-from selbias.results.first_runs import HEAD
+from selbias.results.first_runs import FIRST_RUNS
 from selbias.results.runs import Spool
-from selbias.results.summary import Finished
+from selbias.results.summary import CellSummary
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.01, 0.25
 """Of a bundle: the jobs that go to a worker in one message."""
@@ -43,7 +43,7 @@ class Runner:
         self._saved, self._kept = saved, kept
         self._waiting = deque(range(len(self._cells)))
         self._open: dict[int, Tally] = {}
-        self._finished: dict[int, Finished] = {}
+        self._finished: dict[int, CellSummary] = {}
         self._all_failed: dict[int, Tally] = {}
         self._latest: Batch | None = None
         self._seconds, self._runs = 0.0, 0
@@ -52,7 +52,7 @@ class Runner:
         self.reused = 0
         """How many runs came from the saved work."""
 
-    def run(self, workers: Workers) -> list[Finished]:
+    def run(self, workers: Workers) -> list[CellSummary]:
         with progress("Simulating", len(self._cells) * self._goal.runs, "runs") as self._bar:
             while self._open or self._waiting:
                 if self._latest:
@@ -113,8 +113,8 @@ class Runner:
             last = max(min(start + runs, tally.runs_needed) - 1, start)
             stop = min(tally.cell.group_end(last), self._goal.runs)
             values = n_kept * (stop - start)
-            if start < HEAD and not self._goal.holds_the_head(start, stop):
-                values += n_series * (min(stop, HEAD) - start)
+            if start < FIRST_RUNS and not self._goal.holds_the_head(start, stop):
+                values += n_series * (min(stop, FIRST_RUNS) - start)
             time_load = min((stop - start) / runs_in_time, 1)
             yield Job(number, start, stop), max(time_load, values / MOST_VALUES)
             if not tally.timed_runs:
@@ -134,7 +134,8 @@ class Runner:
         cell, saved = self._cells[number], self._saved
         tally = self._open[number] = Tally(cell, self._goal, saved.head(number) if saved else None)
         while saved and not tally.finished and (batch := saved.batch(number, before := tally.done)):
-            if before < HEAD and not (tally.head or batch.first_runs.size):  # Too cheap to save.
+            if before < FIRST_RUNS and not (tally.head or batch.first_runs.size):
+                # They were too cheap to save.
                 batch = simulate_batch(cell, before, batch.edges[-1], self._goal)
             self._add(number, batch, saved)
             if tally.done == before:

@@ -26,7 +26,7 @@ from selbias.engine.simulate import Incident
 from selbias.engine.streams import Cell
 from selbias.errors import RunError
 from selbias.parameters import describe
-from selbias.results.first_runs import HEAD, Head
+from selbias.results.first_runs import FIRST_RUNS, FirstRuns
 
 CHECKPOINT = "selbias-checkpoint.sqlite"
 WRITE_SECONDS = 1.0
@@ -59,7 +59,7 @@ class SavedWork:
             sha256(cell.entropy + name.encode(errors="replace")).digest()[:16]
             for cell, name in zip(cells, names, strict=True)
         ]
-        self._head = f"head {min(goal.runs, HEAD)} {goal.precision} {goal.detailed}"
+        self._head = f"head {min(goal.runs, FIRST_RUNS)} {goal.precision} {goal.detailed}"
         self._unwritten: list[tuple[Any, ...]] = []
         self._bytes, self._written = 0, time.monotonic()
         with self._guard():
@@ -111,11 +111,11 @@ class SavedWork:
         record = _encode([stop, log, batch.series, batch.is_event], arrays)
         self._add(self._keys[cell], "batch", start, stop, self._command, batch.seconds, *record)
 
-    def head(self, cell: int) -> Head | None:
+    def head(self, cell: int) -> FirstRuns | None:
         record = self._read(cell, self._head, 0)
-        return Head(*record[1]) if record else None
+        return FirstRuns(*record[1]) if record else None
 
-    def save_head(self, cell: int, head: Head) -> None:
+    def save_head(self, cell: int, head: FirstRuns) -> None:
         self._add(self._keys[cell], self._head, 0, 0, self._command, 0, *_encode(None, head))
 
     def mark(self, *, finished: bool) -> None:

@@ -11,10 +11,9 @@ from selbias.engine.checks import GroupSpread
 from selbias.engine.simulate import MOST_MESSAGES, Incident, Series, by_series
 from selbias.engine.streams import Cell
 from selbias.errors import RunError, blame, choose
-from selbias.results.first_runs import HEAD, Head
-from selbias.results.intervals import Known, Z, mean_from_sums
-from selbias.results.moments import moved
-from selbias.results.summary import Finished
+from selbias.results.first_runs import FIRST_RUNS, FirstRuns
+from selbias.results.means import Traits, Z, about_pivot, mean_from_sums
+from selbias.results.summary import CellSummary
 
 # A spread seen in fewer runs is too rough to stop on; seeing no spread at all proves even less.
 FEWEST_RUNS = 100
@@ -24,7 +23,7 @@ FEWEST_RUNS_IF_CONSTANT = 1000
 class Tally:
     """Takes a cell's batches in order, until it has all its runs or meets the precision."""
 
-    def __init__(self, cell: Cell, goal: Goal, head: Head | None = None) -> None:
+    def __init__(self, cell: Cell, goal: Goal, head: FirstRuns | None = None) -> None:
         """With a saved `head`, the batches need not bring the values of the first runs."""
         self.cell, self.goal, self.head = cell, goal, head
         self.done = 0
@@ -63,7 +62,7 @@ class Tally:
         self.head = self.head or batch.head
         if self.series and not self.head:
             self._first_runs.append(batch.first_runs[:, : self.done - before])
-            if self.finished or self.done >= HEAD:
+            if self.finished or self.done >= FIRST_RUNS:
                 self._summarise_head()
 
     def begin(self, series: list[Series]) -> None:
@@ -78,15 +77,15 @@ class Tally:
         """The sums of (value - pivot)^k, for k = 0 to 3."""
         self._curve: dict[int, Floats] = {}
         """The sums after certain numbers of runs past the head."""
-        self._first_runs = [np.full((len(series), min(self.done, HEAD)), np.nan)]
+        self._first_runs = [np.full((len(series), min(self.done, FIRST_RUNS)), np.nan)]
 
-    def summary(self) -> Finished:
+    def summary(self) -> CellSummary:
         """What the tables need. The curves start with the head's points, and go on with ours."""
         head = self.head or self._summarise_head()
         n_early = int((head.counts < self.done).sum())
         late = self._curve | {self.done: self._sums}
         medians = [*head.medians[:n_early], *[head.medians[-1]] * len(late)]
-        return Finished(
+        return CellSummary(
             self.series,
             self._known._replace(dependent=self._spread.is_too_wide | (head.dependent > 0)),
             self._pivot,
@@ -126,14 +125,14 @@ class Tally:
         if np.isnan(self._pivot).any():  # It is the first finite value.
             earliest = sums[np.isfinite(sums[:, 0]).argmax(axis=0), 0, np.arange(len(self.series))]
             self._pivot = np.where(np.isnan(self._pivot), earliest, self._pivot)
-        groups = moved(sums, self._pivot)
+        groups = about_pivot(sums, self._pivot)
         running = np.concatenate([self._sums[None], groups]).cumsum(axis=0)
         self._is_event &= batch.is_event
         if self.goal.precision and (met := self._meets_precision(running[1:], ends)).any():
             self.precise, ends = True, ends[: met.argmax() + 1]
 
         self._sums = running[len(ends)].copy()
-        for index in range(bisect_right(ends, HEAD), len(ends)):
+        for index in range(bisect_right(ends, FIRST_RUNS), len(ends)):
             if _is_on_curve(ends[index], 8 if self.goal.detailed else 1):
                 self._curve[ends[index]] = running[index + 1].copy()
         self._spread.add(groups[: len(ends)], running[: len(ends)])
@@ -157,13 +156,13 @@ class Tally:
             self.runs_needed = int(min(max(cautious, runs + 1), self.goal.runs))
         return np.asarray(met[:, named].all(axis=1))
 
-    def _summarise_head(self) -> Head:
+    def _summarise_head(self) -> FirstRuns:
         self.head = self.goal.head_of(self.cell, self.series, np.hstack(self._first_runs))
         self._first_runs.clear()
         return self.head
 
 
-def _what_is_known(cell: Cell, series: list[Series], is_event: Bools) -> Known:
+def _what_is_known(cell: Cell, series: list[Series], is_event: Bools) -> Traits:
     experiment = cell.experiment
     with blame(cell, "in exact(), outcome_steps() or heavy_tailed()"):
         exact, steps = by_series(experiment.exact()), experiment.outcome_steps()
@@ -171,7 +170,7 @@ def _what_is_known(cell: Cell, series: list[Series], is_event: Bools) -> Known:
             name if isinstance(name, str) else (name[0], str(name[1]))
             for name in experiment.heavy_tailed()
         }
-        return Known(
+        return Traits(
             exact=np.array([float(exact.get(each, np.nan)) for each in series]),
             step=np.array([float(steps.get(name, 0)) for name, _ in series]),
             is_event=is_event,

@@ -16,7 +16,7 @@ from selbias.plots.style import DASHES, INK, em
 from selbias.plots.summary_chart import KEYS, SummaryChart
 from selbias.plots.text import size_of
 from selbias.plots.words import signed
-from selbias.results.intervals import Z
+from selbias.results.means import Z
 
 SETTLING_RUNS = 4
 """The first run that is shown. Earlier means swing so far that they would flatten the rest."""

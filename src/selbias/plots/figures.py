@@ -24,8 +24,8 @@ from selbias.plots.summary_chart import SummaryChart
 from selbias.plots.sweep import Dots, Lines
 from selbias.plots.words import Words
 from selbias.results import dimensions
+from selbias.results.comparing import MEASURES
 from selbias.results.folder import Writers
-from selbias.results.performance import MEASURES
 from selbias.results.result import Result
 from selbias.study.figure_spec import FigureSpec, Format, Look, Style
 

@@ -11,7 +11,7 @@ from selbias.arrays import Ints
 from selbias.errors import InputError, choose
 from selbias.experiment import COLUMNS, OVERALL
 from selbias.results.about import About
-from selbias.results.intervals import Mean
+from selbias.results.means import Mean
 from selbias.results.wording import NOT_SET, distinctly, plain
 
 _NEEDED = {"outcome", "runs", "failed", "mean", "mcse", "low", "high", "heavy_tailed"}

@@ -9,15 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from selbias.arrays import Bools, Floats, Ints
-from selbias.results.intervals import Z
-from selbias.results.moments import running_sums
+from selbias.results.means import Z, running_sums
 
-HEAD = 10_000
+FIRST_RUNS = 10_000
 """The number of first runs on which a median rests, since it cannot be summed as runs go by."""
 BINS = 40
 
 
-class Head(NamedTuple):
+class FirstRuns(NamedTuple):
     """The statistics of a cell's first runs."""
 
     counts: Floats
@@ -34,8 +33,8 @@ class Head(NamedTuple):
     """(n_series,): 1 where these runs look dependent on each other, and otherwise 0."""
 
 
-def summarise_head(values: Floats, dependent: Bools, *, detailed: bool) -> Head:
-    """The `Head` of values (n_series, runs). `detailed` adds a fine curve and histograms."""
+def summarise(values: Floats, dependent: Bools, *, detailed: bool) -> FirstRuns:
+    """The `FirstRuns` of values (n_series, runs). `detailed` adds a fine curve and histograms."""
     counts = _on_a_log_scale(values.shape[1], per_decade=30 if detailed else 1)
     sums = running_sums(values, counts)
     n_finite = sums[:, 0].astype(int)
@@ -48,14 +47,14 @@ def summarise_head(values: Floats, dependent: Bools, *, detailed: bool) -> Head:
     for row, n in enumerate(n_finite[-1]) if detailed else ():
         bars.append(np.insert(histogram(ranked[row, :n]), 0, row, axis=0))
     interval = median_interval(ranked, n_finite[-1])
-    return Head(
+    return FirstRuns(
         np.array(counts, float), sums, np.array(medians), interval, np.hstack(bars), 1.0 * dependent
     )
 
 
 @cache
 def _on_a_log_scale(runs: int, per_decade: int) -> list[int]:
-    counts = np.unique(np.rint(np.geomspace(1, HEAD, 4 * per_decade + 1)).astype(int))
+    counts = np.unique(np.rint(np.geomspace(1, FIRST_RUNS, 4 * per_decade + 1)).astype(int))
     return [*counts[counts < runs].tolist(), runs]
 
 

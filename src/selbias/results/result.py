@@ -11,8 +11,7 @@ from selbias.errors import choose
 from selbias.experiment import COLUMNS, series_name
 from selbias.results import dimensions, report
 from selbias.results.about import About
-from selbias.results.compare import compare
-from selbias.results.performance import performance_of_levels
+from selbias.results.comparing import compare, performance_of_levels
 from selbias.results.runs import KeptRuns
 from selbias.results.summary import LOG, LOG_COLUMNS
 from selbias.results.tables import Table, table

@@ -9,17 +9,65 @@ from typing import IO, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
-from selbias.arrays import Bools, Floats
+from selbias.arrays import Bools, Floats, Ints
 from selbias.errors import InputError
 from selbias.experiment import OVERALL, series_name
 from selbias.results.dimensions import labelled, parameters
-from selbias.results.intervals import DEPENDENT_RUNS, Known
-from selbias.results.moments import Groups
+from selbias.results.means import DEPENDENT_RUNS, Mean, Traits, mean_from_sums
 from selbias.results.wording import gives_reason, has_heavy_tails
 
 HOW_TO_KEEP = "Run the study again with --keep-runs, or keep_runs=True in Python."
 ROWS_PER_GROUP = 2**16
+
+
+class Groups:
+    """Consecutive stretches of a column of runs, with these sizes. None may be empty.
+
+    A statistic takes (n_runs,) and returns (n_groups,).
+    """
+
+    def __init__(self, sizes: Ints) -> None:
+        self.sizes = sizes
+        self._starts = np.cumsum(sizes) - sizes
+
+    def for_each_run(self, of_groups: ArrayLike) -> Floats:
+        """Each group's value, repeated for each of its runs."""
+        return np.repeat(of_groups, self.sizes)
+
+    def any(self, flags: Bools) -> Bools:
+        return np.logical_or.reduceat(flags, self._starts)
+
+    def count(self, flags: Bools) -> Ints:
+        return np.add.reduceat(flags, self._starts, dtype=int)
+
+    def min(self, values: Floats) -> Floats:
+        return np.minimum.reduceat(values, self._starts)
+
+    @np.errstate(all="ignore")
+    def mean(self, values: Floats, used: Bools) -> Floats:
+        """The mean of the values that are used."""
+        return self._sum(np.where(used, values, 0)) / self.count(used)
+
+    @np.errstate(all="ignore")
+    def mean_with_error(self, values: Floats, used: Bools, known: Traits) -> Mean:
+        """The mean of the values that are used, with its MCSE and interval, as in a summary."""
+        pivot = self.mean(values, used)
+        offsets = np.where(used, values - self.for_each_run(pivot), 0)
+        squares = offsets * offsets
+        sums = [self.count(used), *map(self._sum, (offsets, squares, squares * offsets))]
+        # A difference or an error that was only ever 0 or 1 is no event: it may yet be -1.
+        return mean_from_sums(np.array(sums), pivot, known, spot_events=False)
+
+    def first(self, values: Floats, most: int) -> Floats:
+        """(n_groups, up to `most`): each group's first values, padded with NaN."""
+        places = np.arange(min(most, self.sizes.max()))
+        taken = values.take(self._starts[:, None] + places, mode="clip")
+        return np.where(places < self.sizes[:, None], taken, np.nan)
+
+    def _sum(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self._starts)
 
 
 class KeptSeries(NamedTuple):
@@ -28,7 +76,7 @@ class KeptSeries(NamedTuple):
     values: Floats
     """(n_runs,), NaN in the cells that lack the series. The other fields are (n_cells,)."""
     present: Bools
-    known: Known
+    known: Traits
 
 
 class KeptRuns:
@@ -76,7 +124,7 @@ class KeptRuns:
         known = {name: np.zeros(len(present), each.dtype) for name, each in self._known.items()}
         for name, column in known.items():
             column[present] = self._known[name][rows]
-        return KeptSeries(values, present, Known(**known))
+        return KeptSeries(values, present, Traits(**known))
 
     def split(self, values: Floats) -> dict[int, Floats]:
         """A column of runs, cut into cells, by their numbers."""

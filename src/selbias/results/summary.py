@@ -9,19 +9,19 @@ from selbias.arrays import Floats
 from selbias.experiment import COLUMNS
 from selbias.parameters import spell
 from selbias.results.csv_files import as_text
-from selbias.results.intervals import HEAVY_TAILS, TOO_FEW_RUNS, Known, mean_from_sums
+from selbias.results.means import HEAVY_TAILS, TOO_FEW_RUNS, Traits, mean_from_sums
 
 LOG = "errors-and-warnings"
 """The name of the log among a result's tables. It is there only if it has rows."""
 LOG_COLUMNS = ["cell", "kind", "message", "count", "first_run"]
 
 
-class Finished(NamedTuple):
+class CellSummary(NamedTuple):
     """What the tables need of a finished cell. Its curves' last point has all the runs."""
 
     series: list[tuple[str, str]]
     """Each outcome and level."""
-    known: Known
+    known: Traits
     pivot: Floats
     """(n_series,)"""
     counts: Floats
@@ -38,7 +38,7 @@ class Finished(NamedTuple):
     """Rows of the log, without the cell's number."""
 
 
-def tables(cells: list[Finished], settings: list[dict[str, Any]]) -> dict[str, pd.DataFrame]:
+def tables(cells: list[CellSummary], settings: list[dict[str, Any]]) -> dict[str, pd.DataFrame]:
     """A result's tables. All cells share the arithmetic, since a wide sweep has many small ones."""
     n_series = [len(cell.series) for cell in cells]
     keys = pd.DataFrame([each for cell in cells for each in cell.series], columns=COLUMNS[1:3])
@@ -48,7 +48,7 @@ def tables(cells: list[Finished], settings: list[dict[str, Any]]) -> dict[str, p
 
     # From here on, the points of each series follow those of the one before.
     pivot = np.concatenate([cell.pivot for cell in cells])
-    known = Known(*map(np.concatenate, zip(*(cell.known for cell in cells), strict=True)))
+    known = Traits(*map(np.concatenate, zip(*(cell.known for cell in cells), strict=True)))
     median_low, median_high = np.where(
         known.dependent, np.nan, np.hstack([cell.median_interval for cell in cells])
     )
@@ -56,7 +56,7 @@ def tables(cells: list[Finished], settings: list[dict[str, Any]]) -> dict[str, p
     runs = runs.astype(int)
     median = np.concatenate([cell.medians.T for cell in cells], axis=None)
     sums = np.hstack([cell.sums.transpose(1, 2, 0).reshape(4, -1) for cell in cells])
-    at_points = Known._make(np.take(each, of_point) for each in known)
+    at_points = Traits._make(np.take(each, of_point) for each in known)
     means = mean_from_sums(sums, pivot[of_point], at_points)
     has_no_interval = np.isnan(means.low[last])
 
@@ -88,7 +88,7 @@ def tables(cells: list[Finished], settings: list[dict[str, Any]]) -> dict[str, p
 
 
 def _distribution(
-    cells: list[Finished], keys: pd.DataFrame, n_series: list[int]
+    cells: list[CellSummary], keys: pd.DataFrame, n_series: list[int]
 ) -> dict[str, pd.DataFrame]:
     series, left, right, share = np.hstack([cell.bars for cell in cells])
     first_of_cell = np.cumsum([0, *n_series[:-1]]).repeat([cell.bars.shape[1] for cell in cells])

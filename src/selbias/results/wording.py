@@ -13,8 +13,8 @@ import pandas as pd
 
 from selbias.arrays import Bools
 from selbias.experiment import OVERALL
-from selbias.results.first_runs import HEAD
-from selbias.results.intervals import DEPENDENT_RUNS, HEAVY_TAILS, NEVER_VARIED, TOO_FEW_RUNS
+from selbias.results.first_runs import FIRST_RUNS
+from selbias.results.means import DEPENDENT_RUNS, HEAVY_TAILS, NEVER_VARIED, TOO_FEW_RUNS
 
 NOT_SET = "not set"
 ROUGH = "†"
@@ -147,7 +147,7 @@ def run_counts(runs: pd.Series) -> str:
 
 def median_basis(runs: pd.Series) -> str:
     """What the medians of rows with these run counts rest on."""
-    return f"the first {HEAD:,} runs" if runs.max() > HEAD else "all the runs"
+    return f"the first {FIRST_RUNS:,} runs" if runs.max() > FIRST_RUNS else "all the runs"
 
 
 def plain(value: Any) -> str:

@@ -23,7 +23,7 @@ MANY_RUNS = 1000
 """If this many runs or more fall far short for their skewness, the tails are to blame."""
 
 
-class Known(NamedTuple):
+class Traits(NamedTuple):
     """What is known of each outcome besides its sums."""
 
     exact: Floats | float = np.nan
@@ -35,9 +35,9 @@ class Known(NamedTuple):
     """Whether its runs failed a test of independence."""
 
 
-def inherited(*sources: Known) -> Known:
+def inherited(*sources: Traits) -> Traits:
     """What is known of a value that is computed from these: it has the faults of any of them."""
-    return Known(
+    return Traits(
         heavy_tailed=reduce(or_, (source.heavy_tailed for source in sources)),
         dependent=reduce(or_, (source.dependent for source in sources)),
     )
@@ -54,7 +54,7 @@ class Mean(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def mean_from_sums(sums: Floats, pivot: Floats, known: Known, *, spot_events: bool = True) -> Mean:
+def mean_from_sums(sums: Floats, pivot: Floats, known: Traits, *, spot_events: bool = True) -> Mean:
     """Means with their errors, from the sums of (value - pivot)^k for k = 0 to 3.
 
     With `spot_events`, values that are all 0 or 1 count as an event even if that is not `known`.
@@ -120,3 +120,64 @@ def _runs_needed(skewness: Floats, n: Floats) -> Floats:
     """
     decades = np.maximum(np.log10(n) - 2, 1)
     return np.asarray(FEWEST_RUNS - 1 + 23 * decades * skewness**2)
+
+
+LONG_ROW = 2**12
+"""From this many runs on, series are summed one by one, which keeps each in the cache."""
+
+
+@np.errstate(all="ignore")
+def power_sums(rows: Floats | list[Floats]) -> Floats:
+    """(n_series, runs) -> (5, n_series): the pivot, and sums of (value - pivot)^k, k = 0 to 3."""
+    runs = len(rows[0])
+    parts = [row[None] for row in rows] if runs >= LONG_ROW else [np.asarray(rows)]
+    sums = np.empty((5, len(rows)))
+    for first, part in enumerate(parts):
+        if part.strides[1] == 0:  # One value, broadcast to all runs.
+            part = part[:, :1]
+        pivot, count = part[:, 0], np.full(len(part), runs)
+        offsets: Floats = part - pivot[:, None]
+        squares = np.vecdot(offsets, offsets)
+        if not np.isfinite(squares).all():
+            pivot, offsets, finite = finite_offsets(part)
+            count, squares = finite.sum(axis=1), np.vecdot(offsets, offsets)
+        cubes = np.vecdot(offsets * offsets, offsets)
+        totals = np.einsum("ij->i", offsets)  # Faster than `sum`.
+        sums[:, first : first + len(part)] = pivot, count, totals, squares, cubes
+    return sums
+
+
+def sums_of_each(values: Floats) -> Floats:
+    """(n_series, runs) -> (runs, 5, n_series): the `power_sums` of each run on its own."""
+    finite = np.isfinite(values.T)
+    sums = np.zeros((len(finite), 5, len(values)))
+    sums[:, 0], sums[:, 1] = np.where(finite, values.T, np.nan), finite
+    return sums
+
+
+@np.errstate(all="ignore")
+def running_sums(values: Floats, counts: list[int]) -> Floats:
+    """(n_series, runs) -> (len(counts), 4, n_series): the sums over this many first runs."""
+    _, offsets, finite = finite_offsets(values[:, : counts[-1]])
+    squares = offsets * offsets
+    starts = [0, *counts[:-1]]
+    powers = finite, offsets, squares, squares * offsets
+    between = np.array([np.add.reduceat(each, starts, axis=1, dtype=float) for each in powers])
+    return between.cumsum(axis=2).transpose(2, 0, 1)
+
+
+@np.errstate(all="ignore")
+def about_pivot(sums: Floats, pivot: Floats) -> Floats:
+    """(n_groups, 5, n_series) -> (n_groups, 4, n_series): the same sums about another pivot."""
+    own_pivot, n, s1, s2, s3 = sums.swapaxes(0, 1)
+    d = np.where(n > 0, own_pivot - pivot, 0)
+    about = n, s1 + d * n, s2 + d * (2 * s1 + d * n), s3 + d * (3 * s2 + d * (3 * s1 + d * n))
+    return np.array(about).swapaxes(0, 1)
+
+
+def finite_offsets(values: Floats) -> tuple[Floats, Floats, Bools]:
+    """The pivots, the values less their pivot (0 where not finite), and which are finite."""
+    finite = np.isfinite(values)
+    first = values[np.arange(len(values)), finite.argmax(axis=1)]
+    pivot = np.where(np.isfinite(first), first, np.nan)
+    return pivot, np.where(finite, values - pivot[:, None], 0), finite

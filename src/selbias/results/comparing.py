@@ -15,9 +15,9 @@ from selbias.arrays import Bools, Floats, Ints
 from selbias.errors import InputError, choose
 from selbias.experiment import OVERALL
 from selbias.results.dimensions import labelled, parameters, ranks, summary_columns
-from selbias.results.intervals import Known, Mean, inherited
-from selbias.results.moments import Groups
-from selbias.results.runs import KeptRuns
+from selbias.results.first_runs import FIRST_RUNS, median_interval, middle
+from selbias.results.means import Mean, Traits, inherited
+from selbias.results.runs import Groups, KeptRuns, KeptSeries
 
 MEASURES = {
     "bias": "Bias",
@@ -103,7 +103,7 @@ def performance_of_levels(kept: KeptRuns, given: Mapping[str, Any], nominal: flo
 
 @np.errstate(all="ignore")
 def _measures(
-    groups: Groups, runs: Mapping[str, Floats], nominal: float, known: Mapping[str, Known]
+    groups: Groups, runs: Mapping[str, Floats], nominal: float, known: Mapping[str, Traits]
 ) -> pd.DataFrame:
     """A row per group and measure, indexed by group. The mappings are keyed by argument, as "se".
 
@@ -123,8 +123,8 @@ def _measures(
     for measure, flags in reported.items():
         used &= flags | groups.for_each_run(~applies[measure])
 
-    def of(*roles: str) -> Known:
-        return inherited(*(known.get(role, Known()) for role in roles))
+    def of(*roles: str) -> Traits:
+        return inherited(*(known.get(role, Traits()) for role in roles))
 
     of_errors = of("estimate", "truth")
     bias = groups.mean_with_error(errors, used, of_errors)
@@ -148,7 +148,7 @@ def _measures(
     return rows[np.concatenate([applies.get(each, np.full(n_groups, True)) for each in means])]
 
 
-def _sd(groups: Groups, deviations: Floats, used: Bools, known: Known) -> Mean:
+def _sd(groups: Groups, deviations: Floats, used: Bools, known: Traits) -> Mean:
     """The standard deviation, with an MCSE from the fourth moment, which assumes no normality."""
     n = groups.count(used)
     variance = groups.mean_with_error(deviations**2 * groups.for_each_run(n / (n - 1)), used, known)
@@ -168,13 +168,13 @@ def _root(square: Mean) -> Mean:
     return square._replace(mean=root, mcse=mcse, low=low, high=high)
 
 
-def _coverage(groups: Groups, runs: Mapping[str, Floats], used: Bools, known: Known) -> Mean:
+def _coverage(groups: Groups, runs: Mapping[str, Floats], used: Bools, known: Traits) -> Mean:
     """The share of intervals that hold the truth, with the binomial MCSE and Wilson's interval."""
     low, truth, high = runs["low"], runs["truth"], runs["high"]
     if (groups.any(low > high) & ~groups.any(low < high)).any():
         raise InputError("No run has low= below high=. Swap the two.")
     covered = ((low <= truth) & (truth <= high)).astype(float)
-    share = groups.mean_with_error(covered, used, Known(is_event=True, dependent=known.dependent))
+    share = groups.mean_with_error(covered, used, Traits(is_event=True, dependent=known.dependent))
     return share._replace(mcse=np.sqrt(share.mean * (1 - share.mean) / groups.count(used)))
 
 
@@ -217,3 +217,68 @@ def _numbers(column: pd.Series) -> Floats:
 
 def _is_a_finite_number(value: object) -> bool:
     return isinstance(value, Real) and bool(np.isfinite(float(value)))
+
+
+ROUNDING = 1e-12
+"""Two values that differ by no more than this share of their size are the same."""
+
+
+def compare(kept: KeptRuns, outcome: str, baseline: str) -> pd.DataFrame:
+    """Each level minus the baseline, in the cells that have both."""
+    outcome = choose("outcome", outcome, kept.outcomes)
+    levels = kept.levels(outcome)
+    if len(levels) < 2:
+        raise InputError(f"{outcome!r} has no levels to compare. {_outcomes_with_levels(kept)}")
+    baseline = choose("level", baseline, levels)
+    levels.remove(baseline)
+
+    subtracted = kept.series(outcome, baseline)
+    paired = {
+        level: _paired(kept.cells, kept.series(outcome, level), subtracted).assign(
+            baseline=baseline
+        )
+        for level in levels
+    }
+    rows = kept.by_cell(outcome, paired)
+    if rows.empty:
+        raise InputError(
+            f"No cell has both {baseline!r} and another level. Only the levels of one cell share "
+            "their data, so list them together, as in schemes=[kfold,loo], and do not sweep them."
+        )
+    return rows
+
+
+@np.errstate(all="ignore")
+def _paired(cells: Groups, level: KeptSeries, baseline: KeptSeries) -> pd.DataFrame:
+    """A row for each cell that has both series. A run fails if it failed for either."""
+    differences = level.values - baseline.values
+    differences[np.abs(differences) < ROUNDING * np.abs(baseline.values)] = 0
+    used = np.isfinite(differences)
+    differences[~used] = np.nan
+    known = inherited(level.known, baseline.known)._replace(
+        exact=level.known.exact - baseline.known.exact, step=_smallest_step(cells, differences)
+    )
+    mean = cells.mean_with_error(differences, used, known)
+    ranked = np.sort(cells.first(differences, FIRST_RUNS))
+    n_ranked = np.isfinite(ranked).sum(axis=1)
+    median_low, median_high = np.where(known.dependent, np.nan, median_interval(ranked, n_ranked))
+    columns = summary_columns(mean, cells.sizes, cells.count(~used)) | {
+        "sd": mean.sd,
+        "exact": known.exact,
+        "median": middle(ranked, n_ranked),
+        "median_low": median_low,
+        "median_high": median_high,
+    }
+    return pd.DataFrame(columns)[level.present & baseline.present]
+
+
+def _smallest_step(cells: Groups, differences: Floats) -> Floats:
+    """The smallest difference other than 0. Levels that mostly tie differ in such rare steps."""
+    sizes = np.abs(differences)
+    return np.nan_to_num(cells.min(np.where(sizes > 0, sizes, np.inf)), posinf=0)
+
+
+def _outcomes_with_levels(kept: KeptRuns) -> str:
+    if names := [name for name in kept.outcomes if len(kept.levels(name)) > 1]:
+        return f"Choose from: {', '.join(names)}."
+    return "Have `simulate` return a mapping from each method's name to its values."
