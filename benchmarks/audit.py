@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import selbias
 from benchmarks.race import ROUNDS, race, report, seconds
-from selbias.auditing.method.half_splits import splits
+from selbias.auditing.half_splits import splits
 
 N_RESAMPLES = 1000
 

@@ -29,12 +29,12 @@ from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import selbias
-from selbias.auditing.method.corrections import bbc_cv
-from selbias.auditing.method.judge import audited, judge
+from selbias.auditing.method import audited, judge
 from selbias.auditing.metrics import METRICS
 from selbias.auditing.predictions import score_predictions
+from selbias.auditing.rival_methods import bbc_cv
 from selbias.auditing.scores import Scores
-from selbias.models.searches import Kind
+from selbias.models.score_tables import Kind
 
 RUNS, BATCH, REFITTED_RUNS, TIME_RUNS = 2000, 50, 300, 500
 MODELS = [f"model_{size}" for size in range(1, 7)]

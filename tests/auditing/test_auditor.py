@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from selbias import InputError, audit
-from selbias.auditing.method.judge import judge
+from selbias.auditing.method import judge
 from selbias.auditing.scores import Scores
 
 tables = arrays(

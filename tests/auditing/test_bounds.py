@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from selbias import audit
-from selbias.auditing.method.single_scores import Share, SingleScores, StandardErrors, bound
+from selbias.auditing.single_scores import Share, SingleScores, StandardErrors, bound
 
 RUNS, N_MODELS = 600, 30
 LEAST = 0.95 - 3 * np.sqrt(0.95 * 0.05 / RUNS)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from selbias.auditing.method.corrections import bbc_cv, naive, tibshirani
-from selbias.auditing.method.judge import judge
+from selbias.auditing.method import judge
+from selbias.auditing.rival_methods import bbc_cv, naive, tibshirani
 from selbias.auditing.scores import Scores
 
 UNEQUAL = np.repeat(np.arange(5), [2, 9, 1, 5, 13])

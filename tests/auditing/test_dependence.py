@@ -11,9 +11,9 @@ from scipy import signal, stats
 from sklearn.model_selection import TimeSeriesSplit
 
 from selbias import InputError, audit
-from selbias.auditing.method.judge import judge
+from selbias.auditing.method import judge
 from selbias.auditing.metrics import METRICS
-from selbias.auditing.refit.scoring import RowScorer, row_scores
+from selbias.auditing.out_of_fold import RowScorer, row_scores
 
 MISREAD = Path(__file__).with_name("samples") / "misread"
 ACCURACY = {"metric": "accuracy"}

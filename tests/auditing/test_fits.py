@@ -15,10 +15,10 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC
 
 from selbias import audit
-from selbias.auditing.method.judge import judge
+from selbias.auditing.fitting import FitPlan
+from selbias.auditing.method import judge
 from selbias.auditing.metrics import METRICS
-from selbias.auditing.refit.fits import FitPlan
-from selbias.auditing.refit.scoring import RowScorer, fold_scores, row_scores
+from selbias.auditing.out_of_fold import RowScorer, fold_scores, row_scores
 
 draws = np.random.default_rng(0)
 X = draws.normal(size=(60, 4))

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from scipy.optimize import brentq
 
-from selbias.auditing.method import judge as method
-from selbias.auditing.method.judge import audited, judge
+from selbias.auditing import method
+from selbias.auditing.method import audited, judge
 from selbias.auditing.scores import Scores
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from selbias.auditing.method.half_splits import HalfSplits, splits
-from selbias.auditing.method.margins import ABOVE, BELOW, Leads, Spread, Tail, hybrid_bound
-from selbias.auditing.method.stack import Tables, by_group
+from selbias.auditing.half_splits import HalfSplits, splits
+from selbias.auditing.margins import ABOVE, BELOW, Leads, Spread, Tail, hybrid_bound
 from selbias.auditing.scores import Scores
+from selbias.auditing.stack import Tables, by_group
 
 
 def table(values, **options):
@@ -28,7 +28,7 @@ def tail(tables, side):
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
     """Any table of more than 128 rows is then read in several blocks."""
-    monkeypatch.setattr("selbias.auditing.method.stack.BLOCK", 1)
+    monkeypatch.setattr("selbias.auditing.stack.BLOCK", 1)
 
 
 def test_distinct_keeps_the_first_of_each_copy_and_all_that_merely_tie(rng):
@@ -120,7 +120,7 @@ def test_a_long_table_is_folded_without_changing_the_choices(rng, monkeypatch):
     scores = rng.normal(size=(15_000, 20)) * rng.uniform(1, 2, 20)
     scores[::2] += 2  # A pattern in the order of the rows, which folding must not add up.
     folded, weights = halves_of(scores), np.full((1, 20), 0.05)
-    monkeypatch.setattr("selbias.auditing.method.half_splits.MOST_ROWS", 2**14)
+    monkeypatch.setattr("selbias.auditing.half_splits.MOST_ROWS", 2**14)
     whole = halves_of(scores)
     # Each is a mean over 256 splits, of terms whose sd is about one standard error, or 1/3.
     tolerance = 4 * np.sqrt(2 / 256)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from selbias import InputError
-from selbias.auditing.method.judge import judge
+from selbias.auditing.method import judge
 from selbias.auditing.metrics import METRICS, find_metric, metric_named
 from selbias.auditing.predictions import score_predictions
 

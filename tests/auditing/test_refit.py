@@ -21,9 +21,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.parallel import Parallel
 
 from selbias import InputError, audit
+from selbias.auditing import refit as searches
 from selbias.auditing.metrics import METRICS
-from selbias.auditing.refit import searches
-from selbias.auditing.refit.scoring import scatter_margins, variance_of_a_fit
+from selbias.auditing.out_of_fold import scatter_margins, variance_of_a_fit
 
 draws = np.random.default_rng(0)
 X = draws.normal(size=(91, 4))
@@ -204,7 +204,7 @@ def test_unseeded_fits_and_splits_keep_the_searchs_scores():
 
 def test_workers_give_the_same_values_and_a_bar_counts_the_fits(monkeypatch):
     bar = MagicMock()
-    monkeypatch.setattr("selbias.auditing.refit.searches.progress", bar)
+    monkeypatch.setattr("selbias.auditing.refit.progress", bar)
     search = ridge().fit(X, AMOUNTS)
     with parallel_config("threading"):
         together = refit(search, X, AMOUNTS, workers=2)[0].values
@@ -299,6 +299,6 @@ def test_only_a_slow_search_starts_workers(monkeypatch, seconds, workers):
     search, pool = ridge().fit(X, AMOUNTS), MagicMock(return_value=Parallel(1))
     search.cv_results_["mean_fit_time"][:] = seconds
     search.cv_results_["mean_score_time"][:] = 0
-    monkeypatch.setattr("selbias.auditing.refit.searches.Parallel", pool)
+    monkeypatch.setattr("selbias.auditing.refit.Parallel", pool)
     refit(search, X, AMOUNTS)
     assert pool.call_args.args == (effective_n_jobs(workers),)

@@ -7,7 +7,7 @@ from scipy import stats
 
 import selbias
 from selbias.experiments.corrections import Corrections
-from selbias.models.searches import Kind, simulated
+from selbias.models.score_tables import Kind, simulated
 from selbias.theory.best_of_many import expected_best
 from tests.agreement import agrees, assert_matches_theory, row
 

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from selbias.arrays import Floats, Ints
-from selbias.auditing.method.judge import judge, usable
-from selbias.auditing.method.single_scores import bound
+from selbias.auditing.method import judge, usable
 from selbias.auditing.options import AuditOptions
 from selbias.auditing.readers import Reading
 from selbias.auditing.readers.files import read_files
@@ -21,6 +20,7 @@ from selbias.auditing.readers.table import UserTable
 from selbias.auditing.readers.wide import read_array
 from selbias.auditing.report import Audit
 from selbias.auditing.scores import Scores, tie_for_best
+from selbias.auditing.single_scores import bound
 from selbias.errors import InputError
 
 

@@ -10,13 +10,13 @@ from numpy.random import Generator
 from pydantic import Field, model_validator
 
 from selbias.arrays import Floats
-from selbias.auditing.method import corrections
-from selbias.auditing.method.half_splits import N_SPLITS
-from selbias.auditing.method.judge import audited
+from selbias.auditing import rival_methods as corrections
+from selbias.auditing.half_splits import N_SPLITS
+from selbias.auditing.method import audited
 from selbias.auditing.scores import Scores
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
-from selbias.models import searches
+from selbias.models import score_tables
 from selbias.validation import winner
 
 MAX_SCORES = 10**7
@@ -42,7 +42,7 @@ KINDS = {
 class Corrections(Experiment):
     """Estimates of a winner's true score, from the very scores that chose it."""
 
-    search: searches.Kind | Literal["table"] = Field(default="beta", title="Kind of search")
+    search: score_tables.Kind | Literal["table"] = Field(default="beta", title="Kind of search")
     n_examples: int = Field(default=100, ge=5, le=20_000, title="Examples")
     n_models: int = Field(default=50, ge=1, le=5000, title="Models")
     n_resamples: int = Field(default=500, ge=100, le=2000, title="Resamples for BBC-CV")
@@ -106,7 +106,7 @@ class Corrections(Experiment):
 
     def exact(self) -> Exact:
         """Where all models are equally good, the winner is no better."""
-        return {"truth": searches.EQUAL_ACCURACY} if self.search in ("equal", "groups") else {}
+        return {"truth": score_tables.EQUAL_ACCURACY} if self.search in ("equal", "groups") else {}
 
     def claims(self) -> list[Claim]:
         return [Claim("estimate", "truth", self._better)]
@@ -142,9 +142,9 @@ class Corrections(Experiment):
         shape = runs, self.n_examples, self.n_models
         if self.search == "table":
             assert self.table
-            drawn = searches.resampled(rng, self._sign * _population(self.table), shape)
+            drawn = score_tables.resampled(rng, self._sign * _population(self.table), shape)
         else:
-            drawn = searches.simulated(rng, self.search, shape)
+            drawn = score_tables.simulated(rng, self.search, shape)
         scores = Scores(drawn.scores, groups=drawn.groups)
         winners = winner.choose(drawn.scores.mean(axis=1).T, better="higher")
         naive = corrections.naive(scores, winners)

@@ -8,8 +8,8 @@ question.py turns into complete commands. Names and values only ever suggest or 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from selbias.auditing.method.single_scores import SingleScores
 from selbias.auditing.scores import Scores
+from selbias.auditing.single_scores import SingleScores
 
 
 class CandidateNames(NamedTuple):

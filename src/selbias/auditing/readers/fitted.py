@@ -9,8 +9,11 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from selbias.auditing import refit as refitting
+from selbias.auditing.fitting import Split
 from selbias.auditing.metrics import metric_named
 from selbias.auditing.options import AuditOptions
+from selbias.auditing.out_of_fold import fold_scores
 from selbias.auditing.readers import Reading
 from selbias.auditing.readers.cv_results import (
     SearchResults,
@@ -22,9 +25,6 @@ from selbias.auditing.readers.dependence import FOLDS
 from selbias.auditing.readers.grid import independent_rows, numbered
 from selbias.auditing.readers.question import Answer, Question, asking
 from selbias.auditing.readers.table import UserTable
-from selbias.auditing.refit import searches as refitting
-from selbias.auditing.refit.fits import Split
-from selbias.auditing.refit.scoring import fold_scores
 from selbias.auditing.report import count, listing
 from selbias.errors import InputError
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from selbias.arrays import Bools, Floats
-from selbias.auditing.method.single_scores import Share, SingleScores, StandardErrors
 from selbias.auditing.options import NOISE_OPTIONS, AuditOptions, flag
 from selbias.auditing.readers import Reading, candidate_rows, names
 from selbias.auditing.readers.dependence import (
@@ -20,6 +19,7 @@ from selbias.auditing.readers.names import Measure
 from selbias.auditing.readers.question import Answer, Blank, Question
 from selbias.auditing.readers.table import UserTable
 from selbias.auditing.report import count
+from selbias.auditing.single_scores import Share, SingleScores, StandardErrors
 from selbias.errors import InputError
 
 _SHARES = ("accuracy", "error_rate", "exact_match", "correct", "brier_score", "roc_auc")

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from selbias.arrays import Floats, Ints
-from selbias.auditing.method.half_splits import HalfSplits
-from selbias.auditing.method.margins import ABOVE, BELOW, Leads, Spread, Tail, Z, hybrid_bound
-from selbias.auditing.method.stack import Tables, by_group
+from selbias.auditing.half_splits import HalfSplits
+from selbias.auditing.margins import ABOVE, BELOW, Leads, Spread, Tail, Z, hybrid_bound
 from selbias.auditing.scores import Scores
+from selbias.auditing.stack import Tables, by_group
 
 CAUTION = 1 / 3
 """How fast the held-out score's margin grows as one candidate dominates."""

@@ -17,12 +17,12 @@ from pydantic import Field, model_validator
 
 from selbias.errors import InputError
 from selbias.experiment import Claim, Experiment, Numbers, Step
-from selbias.tuning import inputs
+from selbias.experiments.tuning import inputs
 from selbias.validation import winner
 
 if TYPE_CHECKING:
-    from selbias.tuning.learners import Learner
-    from selbias.tuning.population import Population, Sample
+    from selbias.experiments.tuning.learners import Learner
+    from selbias.experiments.tuning.population import Draw, Population
 
 METHODS = {"best_score": "best score", "nested": "nested", "audit": "the audit"}
 TRIAL_DRAWS = 5
@@ -62,7 +62,7 @@ class Tuning(Experiment):
     _default_figure: ClassVar[Mapping[str, Any]] = {"one_scale": False}
 
     def simulate_one(self, rng: Generator) -> Numbers:
-        from selbias.tuning.estimates import tune
+        from selbias.experiments.tuning.estimates import tune
 
         with self._drawing(rng) as (learner, sample):
             means, best, truth, nested, audit = tune(learner, sample)
@@ -81,7 +81,7 @@ class Tuning(Experiment):
         return [Claim("estimate", "truth", "higher")]
 
     def explain(self, rng: Generator, runs: int, run: int) -> dict[str, Step]:
-        from selbias.tuning.estimates import tune
+        from selbias.experiments.tuning.estimates import tune
 
         with self._drawing(rng) as (learner, sample):
             means, best, truth, nested, audit = tune(learner, sample)
@@ -121,9 +121,9 @@ class Tuning(Experiment):
         return labels
 
     @contextmanager
-    def _drawing(self, rng: Generator) -> Iterator[tuple["Learner", "Sample"]]:
+    def _drawing(self, rng: Generator) -> Iterator[tuple["Learner", "Draw"]]:
         """One run's search and rows. Within, all randomness comes from `rng`."""
-        from selbias.tuning import learners
+        from selbias.experiments.tuning import learners
 
         sample = self._population.draw(rng, self.n_rows, shuffle_labels=self.shuffle_labels)
         if self._is_default:
@@ -141,7 +141,7 @@ class Tuning(Experiment):
 
     @cached_property
     def _as_given(self) -> "Population":
-        from selbias.tuning.population import Population
+        from selbias.experiments.tuning.population import Population
 
         return Population.of(self.data, self.target, self.groups)
 
@@ -177,7 +177,7 @@ class Tuning(Experiment):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        from selbias.tuning.population import FEWEST_LEFT
+        from selbias.experiments.tuning.population import FEWEST_LEFT
 
         if self.task and not self._is_default:
             raise InputError("task is for the default search. Yours has its own, so leave it out.")
@@ -190,7 +190,7 @@ class Tuning(Experiment):
 
     def _try_out(self) -> None:
         """Refuse a search that splits in a way that has no truth here, or fails on every draw."""
-        from selbias.tuning.estimates import check_splits, tune
+        from selbias.experiments.tuning.estimates import check_splits, tune
 
         for seed in range(TRIAL_DRAWS):
             try:

@@ -13,9 +13,9 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed  # These carry `set_config` to the workers.
 
 from selbias.arrays import Floats, Ints
+from selbias.auditing.fitting import FitPlan, Settings, Split
 from selbias.auditing.metrics import Metric, Terms, find_metric
-from selbias.auditing.refit.fits import FitPlan, Settings, Split
-from selbias.auditing.refit.scoring import RowScorer, allow_for_final_fit, row_scores
+from selbias.auditing.out_of_fold import RowScorer, allow_for_final_fit, row_scores
 from selbias.auditing.scores import Scores
 from selbias.errors import InputError
 from selbias.progress import progress

@@ -23,13 +23,13 @@ from sklearn.model_selection import (
 from sklearn.pipeline import Pipeline
 
 from selbias.arrays import Floats, Ints
+from selbias.auditing.fitting import FitPlan, Settings, Split
 from selbias.auditing.metrics import METRICS, Metric, Terms
-from selbias.auditing.refit.fits import FitPlan, Settings, Split
-from selbias.auditing.refit.scoring import RowScorer
-from selbias.auditing.refit.searches import metric_of, scoring_of
+from selbias.auditing.out_of_fold import RowScorer
+from selbias.auditing.refit import metric_of, scoring_of
 from selbias.errors import InputError
+from selbias.experiments.tuning.population import Draw, take
 from selbias.models import neighbours
-from selbias.tuning.population import Sample, take
 
 NEIGHBOUR_COUNTS = np.arange(1, 16, 2)
 
@@ -61,7 +61,7 @@ class Learner(ABC):
     @abstractmethod
     def score(
         self,
-        sample: Sample,
+        sample: Draw,
         train: Ints,
         tests: Sequence[Ints],
         scorer: RowScorer | None,
@@ -71,7 +71,7 @@ class Learner(ABC):
     ) -> Scored:
         """Fit the candidates, or just the winner, on `train`, and score on each of the `tests`."""
 
-    def splits(self, sample: Sample, rows: Ints) -> list[Split]:
+    def splits(self, sample: Draw, rows: Ints) -> list[Split]:
         """The search's own splits of these rows. A number of folds keeps any groups whole."""
         target = sample.target[rows]
         groups = None if sample.groups is None else sample.groups[rows]
@@ -93,7 +93,7 @@ class Neighbours(Learner):
 
     def score(
         self,
-        sample: Sample,
+        sample: Draw,
         train: Ints,
         tests: Sequence[Ints],
         scorer: RowScorer | None,
@@ -112,7 +112,7 @@ class Neighbours(Learner):
         scores = np.add.reduceat(values, sizes.cumsum() - sizes, axis=1) / sizes
         return Scored(scores.T, Terms(values[:, : sizes[0]], bias))
 
-    def splits(self, sample: Sample, rows: Ints) -> list[Split]:
+    def splits(self, sample: Draw, rows: Ints) -> list[Split]:
         with warnings.catch_warnings():  # A small draw may have a class with under five rows.
             warnings.filterwarnings("ignore", "The least populated class")
             return super().splits(sample, rows)
@@ -143,7 +143,7 @@ class UsersSearch(Learner):
 
     def score(
         self,
-        sample: Sample,
+        sample: Draw,
         train: Ints,
         tests: Sequence[Ints],
         scorer: RowScorer | None,

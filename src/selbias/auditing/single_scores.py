@@ -12,7 +12,7 @@ import numpy as np
 import scipy
 
 from selbias.arrays import Floats
-from selbias.auditing.method.judge import Judgement
+from selbias.auditing.method import Judgement
 
 TAIL = 0.025
 RIVAL_ERRORS = 3

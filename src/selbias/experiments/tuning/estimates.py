@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from selbias.arrays import Floats
-from selbias.auditing.method.judge import Interval, audited
+from selbias.auditing.fitting import Split
+from selbias.auditing.method import Interval, audited
 from selbias.auditing.metrics import Terms
-from selbias.auditing.refit.fits import Split
-from selbias.auditing.refit.scoring import (
+from selbias.auditing.out_of_fold import (
     RowScorer,
     allow_for_final_fit,
     fold_scores,
@@ -21,8 +21,8 @@ from selbias.auditing.refit.scoring import (
 )
 from selbias.auditing.scores import Scores
 from selbias.errors import InputError
-from selbias.tuning.learners import Learner, Scored
-from selbias.tuning.population import Sample
+from selbias.experiments.tuning.learners import Learner, Scored
+from selbias.experiments.tuning.population import Draw
 
 
 class Tuned(NamedTuple):
@@ -37,7 +37,7 @@ class Tuned(NamedTuple):
     audit: Interval
 
 
-def tune(learner: Learner, sample: Sample, *, nest: bool = True) -> Tuned:
+def tune(learner: Learner, sample: Draw, *, nest: bool = True) -> Tuned:
     """Run the search, and raise if it can fit no candidate. Nesting is most of the cost."""
     splits = learner.splits(sample, sample.drawn)
     scorer = _row_scorer(learner, sample, splits)
@@ -66,7 +66,7 @@ def tune(learner: Learner, sample: Sample, *, nest: bool = True) -> Tuned:
     return Tuned(means, winner, float(final.scores[1, 0]), nested, _audit(scores))
 
 
-def check_splits(splits: list[Split], sample: Sample) -> None:
+def check_splits(splits: list[Split], sample: Draw) -> None:
     """Refuse splits that follow time, or that part the rows of a group."""
     if follow_time(splits):
         raise InputError(
@@ -90,7 +90,7 @@ def _require_a_score(scores: Floats, fits: Sequence[Scored]) -> None:
 
 
 def _nested_score(
-    learner: Learner, sample: Sample, splits: list[Split], scorer: RowScorer | None, by_fold: Floats
+    learner: Learner, sample: Draw, splits: list[Split], scorer: RowScorer | None, by_fold: Floats
 ) -> float:
     """The mean, over the splits, of the score of the candidate that the training rows choose.
 
@@ -125,7 +125,7 @@ def _means(by_fold: Floats) -> Floats:
     return np.asarray(np.ascontiguousarray(by_fold.T).mean(axis=1))
 
 
-def _row_scorer(learner: Learner, sample: Sample, splits: list[Split]) -> RowScorer | None:
+def _row_scorer(learner: Learner, sample: Draw, splits: list[Split]) -> RowScorer | None:
     with suppress(InputError):  # The target or the folds are too small for the metric.
         return learner.metric and RowScorer.of(learner.metric, sample.target, splits)
     return None

@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from selbias.arrays import Floats, Ints
 from selbias.errors import InputError, choose
-from selbias.tuning.inputs import Named
+from selbias.experiments.tuning.inputs import Named
 
 FEWEST_LEFT = 30
 """The fewest rows that are left to measure a truth on."""
@@ -22,7 +22,7 @@ MOST_CLASSES = 20
 """Unless told, the default search takes a target with more whole numbers than this for amounts."""
 
 
-class Sample(NamedTuple):
+class Draw(NamedTuple):
     """All the rows in a new order, of which the first `n_rows` are drawn."""
 
     features: Any
@@ -91,7 +91,7 @@ class Population:
         target = np.unique(self.target, return_inverse=True)[1] if classes else self.target * 1.0
         return Population(_indicators(self.features), target, self.groups)
 
-    def draw(self, rng: Generator, n_rows: int, *, shuffle_labels: bool) -> Sample:
+    def draw(self, rng: Generator, n_rows: int, *, shuffle_labels: bool) -> Draw:
         """Draw rows without replacement, or whole groups until there are enough."""
         order, groups = rng.permutation(len(self)), None
         if self.groups is not None:
@@ -103,7 +103,7 @@ class Population:
                 raise ValueError(f"the groups drawn leave under {FEWEST_LEFT} rows for the truth")
         target = self.target[rng.permutation(len(self)) if shuffle_labels else order]
         features = take(self.features, order)
-        return Sample(features[:, order] if self.is_pairwise else features, target, groups, n_rows)
+        return Draw(features[:, order] if self.is_pairwise else features, target, groups, n_rows)
 
 
 def take(features: Any, rows: Ints) -> Any:

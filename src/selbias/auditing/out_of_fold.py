@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from selbias.arrays import Floats, Ints
+from selbias.auditing.fitting import Split
 from selbias.auditing.metrics import Metric, Terms
 from selbias.auditing.predictions import Classes, check_class_sizes, check_support, checked_truth
-from selbias.auditing.refit.fits import Split
 from selbias.auditing.scores import (
     Scores,
     extra_margins_for,

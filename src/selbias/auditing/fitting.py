@@ -27,13 +27,13 @@ class _SplitData(NamedTuple):
     test_features: list[Any]
 
 
-class _Step(NamedTuple):
+class _Node(NamedTuple):
     """An unfitted model that some candidates share, and the steps that take its output."""
 
     model: Any
     """Or the exception that came of setting it up."""
     candidates: list[int]
-    followers: list["_Step"]
+    followers: list["_Node"]
 
 
 class FitPlan:
@@ -66,7 +66,7 @@ class FitPlan:
         """
         results: dict[int, list[T] | Exception] = {}
 
-        def fit(steps: list[_Step], data: _SplitData | None) -> None:
+        def fit(steps: list[_Node], data: _SplitData | None) -> None:
             """`data` is the output of the step before, if there was one."""
             for template, candidates, followers in steps:
                 try:
@@ -90,7 +90,7 @@ class FitPlan:
         self._has_worked |= not any(isinstance(each, Exception) for each in results.values())
         return [results[number] for number in range(self._n_candidates)]
 
-    def _steps(self, estimator: Any, group: dict[int, Settings]) -> list[_Step]:
+    def _steps(self, estimator: Any, group: dict[int, Settings]) -> list[_Node]:
         """The distinct first steps of these candidates, each with the steps that follow it."""
         name = _first_step(estimator, group) if self._share_steps else None
         steps = []
@@ -104,7 +104,7 @@ class FitPlan:
                 # The pipeline's own checks would cost as much as a small fit.
                 model = model[0] if hasattr(model[0], "fit_transform" if name else "fit") else model
             followers = [] if name is None else self._steps(estimator[1:], rest)
-            steps.append(_Step(model, list(rest), followers))
+            steps.append(_Node(model, list(rest), followers))
         return steps
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from selbias.arrays import Bools, Floats
-from selbias.auditing.method.stack import MOST_ROWS, Tables, column_products
+from selbias.auditing.stack import MOST_ROWS, Tables, column_products
 
 N_SPLITS = 256
 """Each is used both ways round. Monte Carlo error is then about 2% of the interval's width."""

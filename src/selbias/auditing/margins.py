@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from selbias.arrays import Bools, Floats
-from selbias.auditing.method.stack import Tables, column_products
+from selbias.auditing.stack import Tables, column_products
 
 BELOW, ABOVE = 0, 1
 

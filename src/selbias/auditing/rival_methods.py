@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from selbias.arrays import Floats, Ints
-from selbias.auditing.method.judge import Interval, audited
+from selbias.auditing.method import Interval, audited
 from selbias.auditing.scores import Scores
 from selbias.validation.splits import bootstrap_counts, fold_sizes
 

@@ -1,1 +1,0 @@
-"""The audit's statistics, in NumPy and SciPy alone. Start at judge.py."""
