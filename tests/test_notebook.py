@@ -9,7 +9,7 @@ import nbformat
 
 import selbias
 from selbias.lecture.gallery import lecture
-from selbias.plots.spec import specs_of
+from selbias.plots.figures import specs_of
 
 ROOT = Path(__file__).parent.parent
 NOTEBOOK = ROOT / "notebooks/lecture.ipynb"

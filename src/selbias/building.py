@@ -16,7 +16,7 @@ from selbias.engine.pool import Pool
 from selbias.errors import InputError
 from selbias.lecture import interactive
 from selbias.lecture.gallery import FRONT_PAGE, lecture, pages
-from selbias.plots.spec import tables_read
+from selbias.plots.figures import tables_read
 from selbias.progress import progress
 from selbias.results.folder import (
     ABOUT,

@@ -187,7 +187,7 @@ def _samples(study: Study) -> dict[str, pd.DataFrame]:
 
 def _shown_fits(fits: pd.DataFrame, study: Study) -> pd.DataFrame:
     """The fits in the panels that are drawn. All of them would make a file of megabytes."""
-    from selbias.plots.replay_fits import chosen_curves
+    from selbias.plots.replay import chosen_curves
 
     panels = list(fits["panel"].unique())
     replays = [figure for figure in study.file.figure if figure.kind == "replay"]

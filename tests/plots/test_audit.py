@@ -4,8 +4,8 @@ import pytest
 from matplotlib.colors import same_color
 
 from selbias import audit
-from selbias.plots.audit import AuditChart, Dot, save_audit
-from selbias.plots.page import draw
+from selbias.plots.audit_chart import AuditChart, Dot, save_audit
+from selbias.plots.drawing import draw
 from selbias.plots.style import COLOURS
 
 

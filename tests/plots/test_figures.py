@@ -10,8 +10,7 @@ from numpy.testing import assert_array_equal
 
 import selbias
 from selbias.lecture.gallery import lecture
-from selbias.plots.figures import picture_writers
-from selbias.plots.spec import tables_read
+from selbias.plots.figures import picture_writers, tables_read
 from tests.plots.looking import assert_legible, mark, words
 from tests.toys import Dice, Logged, write
 

@@ -4,9 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selbias.plots.page import spread
-from selbias.plots.style import styled
-from selbias.plots.text import width_of, wrapped
+from selbias.plots.drawing import spread
+from selbias.plots.style import styled, width_of, wrapped
 
 
 @given(st.lists(st.tuples(st.floats(-1, 2), st.floats(0.01, 0.1)), min_size=1, max_size=10))

@@ -74,7 +74,7 @@ def audit(
         outputs = (["--figure", str(figure)] if figure else []) + (["--json"] if as_json else [])
         raise InputError(question.message(partial(_command, files, outputs))) from None
     if figure:
-        from selbias.plots.audit import save_audit
+        from selbias.plots.audit_chart import save_audit
 
         save_audit(result, figure)
     _show(result, as_json)

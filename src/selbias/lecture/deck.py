@@ -6,11 +6,9 @@ from pathlib import Path
 from matplotlib.backends.backend_pdf import PdfPages
 
 from selbias.lecture.gallery import ADVICE_HEADING, TITLE, advice, lecture
-from selbias.plots.figures import named_charts
-from selbias.plots.page import SLIDE, Page, draw
-from selbias.plots.spec import specs_of
-from selbias.plots.style import GREY, em, styled
-from selbias.plots.text import LINE, height_of, wrapped
+from selbias.plots.drawing import SLIDE, StyledFigure, draw
+from selbias.plots.figures import named_charts, specs_of
+from selbias.plots.style import GREY, LINE, em, height_of, styled, wrapped
 from selbias.results.result import Result
 from selbias.results.wording import printable
 
@@ -30,7 +28,7 @@ def write_deck(results: Sequence[Result], path: Path) -> None:
             deck.savefig(slide)
 
 
-def slides_of(results: Sequence[Result]) -> Iterator[Page]:
+def slides_of(results: Sequence[Result]) -> Iterator[StyledFigure]:
     """The deck's slides. A question has its own, so that a class can guess before it sees more."""
     yield _headline(TITLE)
     steps = lecture(results)
@@ -44,9 +42,9 @@ def slides_of(results: Sequence[Result]) -> Iterator[Page]:
 
 
 @styled(POINTS)
-def _headline(text: str, above: str = "") -> Page:
+def _headline(text: str, above: str = "") -> StyledFigure:
     """A slide with one sentence in its middle."""
-    slide = Page(SLIDE)
+    slide = StyledFigure(SLIDE)
     text = wrapped(printable(text), WIDTH - 2 * MARGIN, HEADLINE, "bold")
     top = (HEIGHT + height_of(text, HEADLINE)) / 2
     _write(slide, above, MARGIN, top + 2 * em(), color=GREY)
@@ -55,14 +53,14 @@ def _headline(text: str, above: str = "") -> Page:
 
 
 @styled(POINTS)
-def _bullets(heading: str, items: list[str]) -> list[Page]:
+def _bullets(heading: str, items: list[str]) -> list[StyledFigure]:
     """A list under this heading, on as many slides as it needs."""
-    slides: list[Page] = []
+    slides: list[StyledFigure] = []
     indent, top = MARGIN + 1.2 * em(), 0.0
     for item in items:
         text = wrapped(printable(item), WIDTH - MARGIN - indent)
         if top - height_of(text) < MARGIN:
-            slides.append(Page(SLIDE))
+            slides.append(StyledFigure(SLIDE))
             _write(slides[-1], heading, MARGIN, HEIGHT - MARGIN, size=HEADING * em(), weight="bold")
             top = HEIGHT - MARGIN - 2 * HEADING * em()
         _write(slides[-1], "•", MARGIN, top, color=GREY)
@@ -71,5 +69,5 @@ def _bullets(heading: str, items: list[str]) -> list[Page]:
     return slides
 
 
-def _write(slide: Page, text: str, left: float, top: float, **look: str | float) -> None:
+def _write(slide: StyledFigure, text: str, left: float, top: float, **look: str | float) -> None:
     slide.text(left / WIDTH, top / HEIGHT, text, look, va="top", linespacing=LINE)

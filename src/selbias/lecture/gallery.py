@@ -11,11 +11,10 @@ from urllib.parse import quote
 import pandas as pd
 
 from selbias.errors import InputError
-from selbias.plots.figures import named_charts
+from selbias.plots.chart import SummaryChart
+from selbias.plots.figures import named_charts, specs_of
 from selbias.plots.heatmap import Heatmap
 from selbias.plots.placement import evenly, filtered
-from selbias.plots.spec import specs_of
-from selbias.plots.summary_chart import SummaryChart
 from selbias.plots.sweep import Lines
 from selbias.plots.words import capital
 from selbias.results import wording

@@ -11,7 +11,7 @@ import pandas as pd
 
 from selbias.errors import InputError
 from selbias.lecture.gallery import advice, load_all
-from selbias.plots.spec import specs_of
+from selbias.plots.figures import specs_of
 from selbias.results.result import Result
 from selbias.study.file import Samples
 

@@ -11,10 +11,8 @@ from matplotlib.lines import Line2D
 from selbias.arrays import Bools
 from selbias.errors import InputError
 from selbias.plots import scales
-from selbias.plots.chart import LegendEntry
-from selbias.plots.style import DASHES, INK, em
-from selbias.plots.summary_chart import KEYS, SummaryChart
-from selbias.plots.text import size_of
+from selbias.plots.chart import KEYS, LegendEntry, SummaryChart
+from selbias.plots.style import DASHES, INK, em, size_of
 from selbias.plots.words import signed
 from selbias.results.means import Z
 

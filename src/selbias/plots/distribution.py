@@ -7,10 +7,8 @@ from matplotlib.collections import PolyCollection
 
 from selbias.errors import InputError
 from selbias.plots import scales
-from selbias.plots.chart import LegendEntry
-from selbias.plots.style import DASHES, boxes, em
-from selbias.plots.summary_chart import KEYS, SummaryChart
-from selbias.plots.text import LINE, SMALL, size_of, width_of, write
+from selbias.plots.chart import KEYS, LegendEntry, SummaryChart
+from selbias.plots.style import DASHES, LINE, SMALL, boxes, em, size_of, width_of, write
 from selbias.results import wording
 from selbias.results.first_runs import histogram
 from selbias.results.result import Result

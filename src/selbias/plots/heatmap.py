@@ -5,10 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from selbias.plots import scales
-from selbias.plots.chart import LegendEntry
-from selbias.plots.style import INK, em
-from selbias.plots.summary_chart import SummaryChart
-from selbias.plots.text import SMALL, size_of, width_of, wrapped
+from selbias.plots.chart import LegendEntry, SummaryChart
+from selbias.plots.style import INK, SMALL, em, size_of, width_of, wrapped
 from selbias.plots.words import signed
 
 

@@ -9,10 +9,23 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from selbias.plots import scales
-from selbias.plots.chart import LegendEntry
-from selbias.plots.style import COLOURS, GREY, INK, MARKERS, STRIPE, dotted, em
-from selbias.plots.summary_chart import SummaryChart
-from selbias.plots.text import LINE, fixed_point, page_width, size_of, width_of, wrapped, write
+from selbias.plots.chart import LegendEntry, SummaryChart
+from selbias.plots.style import (
+    COLOURS,
+    GREY,
+    INK,
+    LINE,
+    MARKERS,
+    STRIPE,
+    dotted,
+    em,
+    fixed_point,
+    page_width,
+    size_of,
+    width_of,
+    wrapped,
+    write,
+)
 from selbias.plots.words import signed, uncapital
 from selbias.results.dimensions import is_numeric
 from selbias.results.wording import median_basis

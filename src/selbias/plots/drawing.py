@@ -21,8 +21,20 @@ from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.plots import scales
 from selbias.plots.chart import Chart, LegendEntry
-from selbias.plots.style import GREY, PAPER_POINTS, em, lightly_styled, styled
-from selbias.plots.text import SMALL, height_of, page_width, size_of, width_of, wrapped, write
+from selbias.plots.style import (
+    GREY,
+    PAPER_POINTS,
+    SMALL,
+    em,
+    height_of,
+    lightly_styled,
+    page_width,
+    size_of,
+    styled,
+    width_of,
+    wrapped,
+    write,
+)
 from selbias.study.figure_spec import Style
 
 PAPER_WIDTH = 8
@@ -36,7 +48,7 @@ WIDEST_NAMES = 0.2
 """The share of a page's width that names beside the curves may take."""
 
 
-class Page(Figure):
+class StyledFigure(Figure):
     """A figure that keeps its style wherever it is drawn or saved. Make it inside `styled`."""
 
     def __init__(self, size: tuple[float, float]) -> None:
@@ -58,7 +70,9 @@ class Page(Figure):
         return picture.getvalue(), {"width": round(NOTEBOOK_DPI * self.get_figwidth())}
 
 
-def draw(chart: Chart, style: Style = "paper", size: tuple[float, float] | None = None) -> Page:
+def draw(
+    chart: Chart, style: Style = "paper", size: tuple[float, float] | None = None
+) -> StyledFigure:
     """Draw a chart on a page of its own, of this width and height in inches."""
     if size is None:
         size = SLIDE if style == "slide" else _paper_size(chart)
@@ -66,7 +80,7 @@ def draw(chart: Chart, style: Style = "paper", size: tuple[float, float] | None 
     width, height = 72 * size[0], 72 * size[1]
     with styled(points), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # Saving reports these.
-        page = Page(size)
+        page = StyledFigure(size)
         slots = chart.grid or _flowed(chart, width / points, height / points)
         grid = page.add_gridspec(*np.max(slots, axis=0) + 1)
         panels = [page.add_subplot(grid[slot]) for slot in slots]
@@ -216,7 +230,7 @@ def _note(chart: Chart, *, brief: bool) -> str:
     return chart.facts if brief else f"{chart.facts} {chart.key}".strip()
 
 
-def _add_title_and_note(page: Page, title: str, note: str) -> float:
+def _add_title_and_note(page: StyledFigure, title: str, note: str) -> float:
     """Add the title and the note. Returns the share of the page's height below the title."""
     width, height = 72 * page.get_size_inches()
     margin = MARGIN * em()
@@ -231,7 +245,9 @@ def _add_title_and_note(page: Page, title: str, note: str) -> float:
     return float(1 - (margin + height_of(title, ems)) / height)
 
 
-def _add_legend(page: Page, entries: Sequence[LegendEntry], title: str, top: float) -> float:
+def _add_legend(
+    page: StyledFigure, entries: Sequence[LegendEntry], title: str, top: float
+) -> float:
     """Add a legend below `top`, in as many columns as fit. Returns the share that is left below."""
     handles = [Line2D([], [], ls="")] * bool(title) + [entry.handle for entry in entries]
     labels = [f"{title}:"] * bool(title) + [entry.text for entry in entries]

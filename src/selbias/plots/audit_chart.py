@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from selbias.auditing.report import Audit
 from selbias.plots.chart import Chart, LegendEntry, Panel
-from selbias.plots.page import save
+from selbias.plots.drawing import save
 from selbias.plots.style import COLOURS, GREY
 from selbias.plots.words import shortened
 from selbias.results.wording import printable
