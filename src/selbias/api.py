@@ -1,4 +1,4 @@
-"""`run`: a study goes through the engine, and comes back as a result."""
+"""`selbias.run`: checks a study, runs it in the engine, and stores and draws its result."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -122,7 +122,7 @@ def run(
 
 
 def simulate(study: Study, keep: Keep, resources: Resources) -> Result:
-    """The engine's tables, and those that the study's figures need besides."""
+    """Run a study, and return its Result with the tables and titles that its figures need."""
     check_figures(study)
     check_placeholders(study)
     for_figures = outcomes_to_keep(study)
@@ -135,7 +135,7 @@ def simulate(study: Study, keep: Keep, resources: Resources) -> Result:
 
 
 def _would_be_lost(folder: Folder, study: Study, keep: Keep) -> str | None:
-    """New settings replace a study's old result, but not another study's, nor its kept runs."""
+    """What this study must not overwrite in a folder: another's result, or kept runs."""
     if not (about := folder.about) or "summary" not in about.tables:
         return None
     if (about.experiment, _file_in(about.source)) != (study.name, _file_in(study.source)):
@@ -148,5 +148,5 @@ def _would_be_lost(folder: Folder, study: Study, keep: Keep) -> str | None:
 
 
 def _file_in(source: str) -> str:
-    """The name of the study file or Python file, from whichever folder it was named; or nothing."""
+    """The name of the study file or Python file in a result's source, or an empty text."""
     return PurePath(file[0]).name if (file := re.match(r"(?i).*\.(toml|py)\b", source)) else ""

@@ -49,7 +49,7 @@ def simulate_for_figures(study: Study, checkpoint: Path, workers: int | None) ->
 
     A user's own experiment starts afresh, since its code or data may be why it is due.
     """
-    resources = Resources(workers, checkpoint=checkpoint.absolute(), fresh=not study.is_built_in)
+    resources = Resources(workers, checkpoint=checkpoint.absolute(), fresh=study.depends_on_user)
     result = simulate(study, False, resources)
     read = tables_read(result.about)
     if samples := Samples.among(result.tables):

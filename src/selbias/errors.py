@@ -7,19 +7,19 @@ from difflib import get_close_matches
 
 
 class SelbiasError(Exception):
-    """The command prints one of these without a traceback."""
+    """The base of selbias's errors. The command prints them without a traceback."""
 
 
 class InputError(SelbiasError, ValueError):
-    """A setting or a file cannot be used."""
+    """An error in a setting or a file that the user gave."""
 
 
 class RunError(SelbiasError, RuntimeError):
-    """Work began and could not go on."""
+    """An error that stopped work which had begun."""
 
 
 def choose(kind: str, name: str, known: Iterable[str]) -> str:
-    """The known name that `name` spells, whatever its letter case, hyphens and outer spaces."""
+    """The known name that matches `name`, ignoring letter case, hyphens and outer spaces."""
     known = list(known)
     if name in known:
         return name
@@ -33,7 +33,7 @@ def choose(kind: str, name: str, known: Iterable[str]) -> str:
 
 @contextmanager
 def blame(cell: object, where: str) -> Iterator[None]:
-    """Report a fault in an experiment's code with the cell and its own part of the traceback."""
+    """A context that turns an experiment's exception into a `RunError` that names the cell."""
     try:
         yield
     except RunError as error:
@@ -43,11 +43,12 @@ def blame(cell: object, where: str) -> Iterator[None]:
 
 
 def own_traceback(error: BaseException, skip: int) -> str:
-    """The traceback without its first `skip` frames, which are ours."""
+    """An error's traceback as text, without the first `skip` frames, which are selbias's."""
     report = traceback.TracebackException.from_exception(error)
     del report.stack[:skip]
     return "".join(report.format()).rstrip()
 
 
 def plain_name(name: str) -> str:
+    """A name in lower case, with underscores for hyphens and spaces."""
     return name.strip().casefold().replace("-", "_").replace(" ", "_")

@@ -1,4 +1,4 @@
-"""The one contract between the science and the engine."""
+"""`Experiment`, the base class of every simulation, and the types that its methods return."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Claim:
-    """Which outcome is claimed, which is the truth, and which way they improve."""
+    """A pair of outcomes: a claimed score, and the truth that it estimates."""
 
     outcome: str
     truth: str
@@ -46,7 +46,7 @@ class Claim:
     name: str = "optimism"
     """What figures call the amount by which the claim is better than the truth."""
     levels: tuple[str, ...] | None = None
-    """Those at which it holds, if not all."""
+    """The levels at which the pair exists. None means all."""
 
     def __post_init__(self) -> None:
         if self.better not in ("higher", "lower"):
@@ -56,7 +56,10 @@ class Claim:
 
 
 class Experiment(Parameters):
-    """Parameters as fields, and either `simulate` or `simulate_one`. The rest is optional."""
+    """A random experiment, whose fields are its parameters.
+
+    A subclass defines either `simulate` or `simulate_one`. The other methods are optional.
+    """
 
     outcomes: ClassVar[Mapping[str, str]] = {}
     """Each outcome in a few words, for `selbias list` and for axes."""
@@ -78,18 +81,18 @@ class Experiment(Parameters):
         return ()
 
     def heavy_tailed(self) -> Collection[str | tuple[str, Any]]:
-        """Outcomes, or (outcome, level) pairs, for which theory says no interval can be trusted."""
+        """The outcomes, or (outcome, level) pairs, whose tails are too heavy for an interval."""
         return ()
 
     def outcome_steps(self) -> Mapping[str, float]:
-        """How far an outcome moves at once, if it moves in steps, as a share of right answers does.
+        """The step size of each discrete outcome, such as 1 / n for an accuracy on n examples.
 
         Its interval then allows for a step that no run has taken yet.
         """
         return {}
 
     def unrepeatable(self) -> Collection[str]:
-        """Outcomes that the same draws do not give again, such as timings."""
+        """The outcomes that differ even with the same random numbers, such as timings."""
         return ()
 
     def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
@@ -153,7 +156,7 @@ def simulation_method(kind: type[Experiment]) -> str:
 
 
 def runs_that_fit(numbers_per_run: float) -> int:
-    """How many runs keep their working arrays of float64 within a megabyte of cache."""
+    """The number of runs whose working arrays of float64 fit in a megabyte of cache."""
     return max(1, int(2**17 / numbers_per_run))
 
 

@@ -1,4 +1,4 @@
-"""Checked, frozen settings that accept what people type and refuse mistakes in plain words."""
+"""`Parameters`: a frozen pydantic model that parses typed text and has short error messages."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -39,11 +39,11 @@ class Parameters(BaseModel):
             return cls.model_validate(nest(settings))
         except ValidationError as error:
             deepest = max(error.errors(), key=lambda each: len(each["loc"]))
-            raise InputError(_complaint(deepest)) from None
+            raise InputError(_message(deepest)) from None
 
     @classmethod
     def names(cls) -> dict[str, FieldInfo]:
-        """Every field by its dotted name, those of each group that a field may hold included."""
+        """Every field by its dotted name, including the fields of nested groups."""
         fields = {}
         for name, field in cls.model_fields.items():
             fields[name] = field
@@ -56,7 +56,7 @@ class Parameters(BaseModel):
     def settings(self, *, given_only: bool = False) -> dict[str, Any]:
         """Every setting by its dotted name: the inverse of `parse`."""
         flat: dict[str, Any] = {}
-        for name in type(self).model_fields:
+        for name in self.__pydantic_fields__:
             value = getattr(self, name)
             if given_only and name not in self.model_fields_set and name != "kind":
                 continue
@@ -120,7 +120,7 @@ def groups_of(field: FieldInfo) -> list[type[Parameters]]:
 
 
 def kinds_of(field: FieldInfo) -> dict[str, type[Parameters]]:
-    """Those of them that a name picks."""
+    """The groups that a field may hold, by their `kind`."""
     named = (group for group in groups_of(field) if "kind" in group.model_fields)
     return {group.model_fields["kind"].default: group for group in named}
 
@@ -137,7 +137,7 @@ def describe(settings: Mapping[str, Any]) -> str:
 
 
 def spell(value: Any) -> str:
-    """A value as text, the same in every process."""
+    """A parameter's value as text, which is the same in every process."""
     if isinstance(value, int | float | str):
         return str(value)
     if isinstance(value, set | frozenset):
@@ -150,6 +150,7 @@ def spell(value: Any) -> str:
 
 
 def _tidy(value: Any) -> Any:
+    """Text as a number if it is one, and otherwise in lower case."""
     if isinstance(value, list | tuple):
         return [_tidy(item) for item in value]
     if not isinstance(value, str):
@@ -173,7 +174,7 @@ def nest(settings: Mapping[str, Any]) -> dict[str, Any]:
     return nested
 
 
-def _complaint(error: ErrorDetails) -> str:
+def _message(error: ErrorDetails) -> str:
     if error["type"] == "value_error":
         return str(error["ctx"]["error"])
     names = [part for part in map(str, error["loc"]) if part.isidentifier()]

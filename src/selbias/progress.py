@@ -1,4 +1,4 @@
-"""A line that shows a terminal or a notebook that work is going on. A log gets nothing."""
+"""The progress bar of long steps. It shows in a terminal or a notebook, but not in a log file."""
 
 import shutil
 import sys
@@ -14,7 +14,7 @@ TICK_SECONDS = 0.5
 
 @contextmanager
 def progress(doing: str, total: int | None = None, unit: str = "") -> Iterator["tqdm[Never]"]:
-    """It appears after one tick, and its clock runs even while nothing is added to it."""
+    """A progress bar that appears after one tick. Its clock runs even while the count stands."""
     size = shutil.get_terminal_size()  # tqdm shows nothing in a terminal that reports no size.
     bar: tqdm[Never] = tqdm(
         desc=doing,

@@ -1,41 +1,34 @@
-"""A user's own code, which may change at any time: telling it from libraries, and loading it."""
+"""Loads a user's Python files, and tells their code from that of libraries."""
 
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
-from types import ModuleType, NoneType
+from types import ModuleType
 
 from selbias.errors import InputError, own_traceback
 from selbias.parameters import Parameters
 
-_OURS = Path(__file__).parent
-_PYTHONS = Path(sysconfig.get_path("stdlib"))
+_LIBRARIES = Path(__file__).parent, Path(sysconfig.get_path("stdlib"))
 
 
 @cache
-def is_users(file: str) -> bool:
-    installed = "site-packages" in file or "dist-packages" in file
-    return not (
-        installed or Path(file).is_relative_to(_OURS) or Path(file).is_relative_to(_PYTHONS)
-    )
+def is_users_file(file: str) -> bool:
+    """Whether a file is outside selbias, the standard library and the installed packages."""
+    is_installed = "site-packages" in file or "dist-packages" in file
+    return not (is_installed or any(map(Path(file).is_relative_to, _LIBRARIES)))
 
 
 def is_built_in(kind: type) -> bool:
+    """Whether selbias defines this class."""
     return kind.__module__.startswith("selbias.")
 
 
-def rests_on_selbias_alone(kind: type, settings: Mapping[str, object]) -> bool:
-    """Whether a cell is of a built-in experiment, with no file or object of the user's."""
-    plain = int, float, str, tuple, list, NoneType
-    return is_built_in(kind) and all(isinstance(value, plain) for value in settings.values())
-
-
 def users_modules() -> dict[str, ModuleType]:
-    """Those that are imported now, apart from the running script."""
+    """The user's imported modules, by name, without the running script."""
     return {
         name: module
         for name, module in list(sys.modules.items())
@@ -43,13 +36,13 @@ def users_modules() -> dict[str, ModuleType]:
         and vars(module).get("__name__") == name
         and name not in ("__main__", "__mp_main__")
         and (file := str(vars(module).get("__file__"))).endswith(".py")
-        and is_users(file)
+        and is_users_file(file)
     }
 
 
 @contextmanager
 def forgetting_imports() -> Iterator[None]:
-    """The user's modules that are imported within are read afresh when they are next imported."""
+    """A context that unloads the user's modules at its end, so that edits to them are seen."""
     before = set(sys.modules)
     # Cached bytecode can miss an edit made within a second.
     setting, sys.dont_write_bytecode = sys.dont_write_bytecode, True
@@ -62,7 +55,7 @@ def forgetting_imports() -> Iterator[None]:
 
 
 def execute(path: Path) -> dict[str, object]:
-    """The names that a user's file defines. It may import its neighbours, as a script may."""
+    """Run a user's file and return its namespace. It may import its neighbours, as scripts do."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Check its name and folder.")
     path = path.resolve()

@@ -55,7 +55,7 @@ def build(
             results[file.stem] = building.simulate_for_figures(
                 study, work / f"{file.stem}.sqlite", options.workers
             )
-        read[file.stem] = set() if study.is_built_in else _inputs(study, opened.copy())
+        read[file.stem] = _inputs(study, opened.copy()) if study.depends_on_user else set()
     if slides:
         out = BUILD / "slides"
         building.draw_slides(list(results.values()), out, options, options.workers)
@@ -96,7 +96,7 @@ def _watching_workers(study: "Study", opened: set[Opened], journal: Path) -> Ite
     """Add the files that a user's experiment opens on workers, which list them in `journal`."""
     from joblib import parallel_config
 
-    if study.is_built_in:
+    if not study.depends_on_user:
         yield
         return
     journal.write_text("")
@@ -112,10 +112,10 @@ def _keep_journal(journal: Path) -> None:
 
 def _inputs(study: "Study", opened: set[Opened]) -> set[Path]:
     """The user's files that a study has only read, and those that its parameters name."""
-    from selbias.users_code import is_users
+    from selbias.users_code import is_users_file
 
     written = {path for path, is_written in opened if is_written}
-    read = {Path(path) for path, _ in opened if path not in written and is_users(path)}
+    read = {Path(path) for path, _ in opened if path not in written and is_users_file(path)}
     # The system's files look new whenever they are read.
     files = {path for path in read if path.is_file() and path.parts[1] not in ("proc", "sys")}
     with study.at_home():

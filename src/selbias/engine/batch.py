@@ -1,4 +1,4 @@
-"""A batch is a range of one cell's runs: the unit that is simulated, saved and tallied.
+"""Simulates a batch: a range of one cell's runs, and the unit that is saved and tallied.
 
 Its runs are summed in the cell's fixed groups, so its length changes no bit of the result.
 """
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from selbias.arrays import Floats
 from selbias.engine.checks import dependent_ranks
-from selbias.engine.simulate import Incident, Series, simulate_block
+from selbias.engine.simulate import LogEntry, Series, simulate_block
 from selbias.engine.streams import Cell
 from selbias.errors import RunError, choose
 from selbias.results.first_runs import FIRST_RUNS, FirstRuns, summarise
@@ -25,7 +25,7 @@ Keep = bool | tuple[str, ...]
 
 
 class Goal(NamedTuple):
-    """What a study wants of every cell."""
+    """What a study asks of every cell: how many runs, and what to record."""
 
     runs: int
     precision: float | dict[str, float] | None = None
@@ -36,7 +36,7 @@ class Goal(NamedTuple):
     """Whether an exception only costs its runs, and does not stop the study."""
 
     def kept_rows(self, series: list[Series]) -> list[int]:
-        """The places of the series whose runs are kept."""
+        """The indices of the series whose runs are kept."""
         if not (self.keep and series):
             return []
         names = [name for name, _ in series]
@@ -54,30 +54,30 @@ class Goal(NamedTuple):
 
 @dataclass
 class Batch:
-    """What came of a range of runs. A run that failed is NaN, and adds nothing to the sums."""
+    """The sums and the log of a range of runs. A failed run is NaN, and adds nothing to a sum."""
 
     edges: list[int]
     """The first run of each group, and the end of the last."""
-    log: list[Incident] = field(default_factory=list)
+    log: list[LogEntry] = field(default_factory=list)
     seconds: float = 0
     head: FirstRuns | None = None
     series: list[Series] = field(init=False)
-    """Empty while every call has raised."""
+    """The outcomes and levels. It is empty while every call has raised."""
     is_event: list[bool] = field(init=False)
     """For each series, whether it came only as True and False."""
     sums: Floats = field(init=False)
-    """(n_groups, 5, n_series), as `power_sums` gives them."""
+    """(n_groups, 5, n_series): the `power_sums` of each group."""
     first_runs: Floats = field(init=False)
     """(n_series, runs): those of the runs that are in the cell's head."""
     kept: Floats = field(init=False)
-    """(n_kept_series, runs)"""
+    """(n_kept_series, runs): the values that the study keeps."""
 
     @property
-    def error(self) -> Incident | None:
+    def error(self) -> LogEntry | None:
         return next((each for each in self.log if each.kind == "error"), None)
 
-    def make_room(self, series: list[Series], goal: Goal) -> None:
-        """Give it these series, with every run failed."""
+    def allocate(self, series: list[Series], goal: Goal) -> None:
+        """Make the arrays for these series, with every run marked as failed."""
         start, stop = self.edges[0], self.edges[-1]
         self.series, self.is_event = series, [True] * len(series)
         self.sums = np.zeros((len(self.edges) - 1, 5, len(series)))
@@ -98,7 +98,7 @@ class Batch:
 def simulate_batch(cell: Cell, start: int, stop: int, goal: Goal) -> Batch:
     """Simulate these runs, and sum each group while it is in the cache."""
     began, batch = time.perf_counter(), Batch(cell.group_edges(start, stop))
-    batch.make_room([], goal)
+    batch.allocate([], goal)
     is_run_by_run = cell.group_size(stop - 1) == 1  # Such groups are summed all at once.
     for group, (first, end) in enumerate(pairwise([start, stop] if is_run_by_run else batch.edges)):
         if rows := _simulate_rows(cell, first, end, goal, batch):
@@ -140,7 +140,7 @@ def _simulate_rows(cell: Cell, start: int, stop: int, goal: Goal, batch: Batch) 
                 continue
             break
         if not batch.series:
-            batch.make_room(list(columns), goal)
+            batch.allocate(list(columns), goal)
         check_same_series(cell, batch.series, list(columns))
         for row, column in enumerate(columns.values()):
             if batch.is_event[row] and column.dtype != bool:

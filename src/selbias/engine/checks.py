@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from selbias.engine.batch import Batch
 
 DOUBTFUL = 1e-3
-"""A mean gets no interval if a p-value for independence is under this."""
+"""The p-value for independence below which a mean gets no interval."""
 BEYOND_DOUBT = 1e-12
-"""Under this, the experiment is refused. A study may make a million of these tests."""
+"""The p-value below which the experiment is refused. A study may make a million tests."""
 
 OWN_SEED = (
     "a run's value depends on its place in the call of simulate. Set no seed there, and draw from "
@@ -31,7 +31,10 @@ SHARED_DRAW = (
 
 
 def dependent_ranks(cell: Cell, series: list[Series], values: Floats) -> Bools:
-    """The series whose first runs, (n_series, runs), depend on their call or their place in it."""
+    """Which series fail a rank test of independence on their first runs, (n_series, runs).
+
+    The runs are compared by the call that made them, and by their place in that call.
+    """
     if not _needs_tests(cell):
         return np.zeros(len(series), bool)
     edges = cell.group_edges(0, values.shape[1])
@@ -43,8 +46,8 @@ def dependent_ranks(cell: Cell, series: list[Series], values: Floats) -> Bools:
         if is_finite.any():
             ranks = _centred_ranks(values[row, is_finite])
             p_values[:, row] = [_kruskal_wallis(ranks, by[is_finite]) for by in (place, call)]
-    by_place = _judge(cell, series, p_values[0], OWN_SEED)
-    return by_place | _judge(cell, series, p_values[1], SHARED_DRAW)
+    by_place = _reject(cell, series, p_values[0], OWN_SEED)
+    return by_place | _reject(cell, series, p_values[1], SHARED_DRAW)
 
 
 class GroupSpread:
@@ -59,7 +62,7 @@ class GroupSpread:
         self.is_too_wide = np.zeros(len(series), bool)
 
     def add(self, groups: Floats, before: Floats) -> None:
-        """Both are (n_groups, 4, n_series): the sums of each group, and of all runs before it."""
+        """Add the sums of groups, and of all the runs before each: both (n_groups, 4, n_series)."""
         if not _needs_tests(self._cell):
             return
         n, totals, squares, _ = np.array([groups, before]).transpose(2, 0, 1, 3)
@@ -72,7 +75,7 @@ class GroupSpread:
         self._z_squared += np.where(counts, z_squared, 0).sum(axis=0)
         self._groups += len(groups)
         p_values = scipy.special.chdtrc(self._groups, self._z_squared / 1.1)  # z is nearly normal.
-        self.is_too_wide = _judge(self._cell, self._series, p_values, SHARED_DRAW)
+        self.is_too_wide = _reject(self._cell, self._series, p_values, SHARED_DRAW)
 
 
 @np.errstate(all="ignore")
@@ -92,29 +95,29 @@ def differing_outcomes(cell: Cell, earlier: "Batch", again: "Batch") -> list[str
 
 
 def _needs_tests(cell: Cell) -> bool:
-    """The built-in experiments are tested once and for all, and single runs are independent."""
+    """Whether a cell is a user's `simulate`. The test suite checks the built-in experiments."""
     return not (is_built_in(type(cell.experiment)) or cell.one_at_a_time)
 
 
-def _judge(cell: Cell, series: list[Series], p_values: Floats, slip: str) -> Bools:
-    """The series that are in doubt. One that is beyond doubt is refused."""
+def _reject(cell: Cell, series: list[Series], p_values: Floats, cause: str) -> Bools:
+    """Which series are doubtful by their p-values. Raises for one that is beyond doubt."""
     p_values = np.where([name in cell.unrepeatable for name, _ in series], 1, p_values)
     for row in np.flatnonzero(p_values < BEYOND_DOUBT):
         raise RunError(
-            f"{cell} cannot be trusted for {series_name(*series[row])!r}: {slip}. "
+            f"{cell} cannot be trusted for {series_name(*series[row])!r}: {cause}. "
             "If it is a timing, name it in the method unrepeatable()."
         )
     return p_values < DOUBTFUL
 
 
 def _centred_ranks(values: Floats) -> Floats:
-    """Ranks from -1/2 to 1/2. Ties share their mean rank."""
+    """The ranks of values, scaled from -1/2 to 1/2. Ties share their mean rank."""
     _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((counts.cumsum() - counts / 2)[which] / len(values) - 0.5)
 
 
 def _kruskal_wallis(ranks: Floats, labels: Ints) -> float:
-    """The p-value for the mean rank being the same under every label."""
+    """The Kruskal-Wallis p-value for the mean rank being the same under every label."""
     sizes = np.bincount(labels)
     variances = sizes * ranks.var()
     # A rare event moves a rank by a half, and would look decisive where none is expected.

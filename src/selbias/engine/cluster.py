@@ -15,9 +15,9 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 30
-"""How long a cluster may be without workers."""
+"""The time for which a cluster may be without workers."""
 SPARE_SIZE = 8
-"""Work is queued for this many more workers than there are, as an adaptive cluster grows by it."""
+"""The number of extra workers for which work is queued, so that an adaptive cluster grows."""
 
 
 def active_client() -> Any:
@@ -45,7 +45,7 @@ class Cluster:
     def map(
         self, function: Callable[..., T], items: Sequence[Any], *shared: Any
     ) -> Generator[T, None, None]:
-        """`function(item, *shared)` in order. What is shared is sent only in the first call."""
+        """Yield `function(item, *shared)` for each item. `shared` is sent only in the first call."""
         self._shared = self._shared or [self._submit(copy, each) for each in shared]
         futures = [self._submit(function, item, *self._shared) for item in items]
         try:
@@ -67,21 +67,21 @@ class Cluster:
         return sum(self._ask(self._client.nthreads).values())
 
     def _result(self, future: Any) -> Any:
-        staffed = time.monotonic()
+        last_seen = time.monotonic()
         while True:
             try:
                 return self._ask(future.result, timeout=1)
             except TimeoutError:
                 if self._threads():
-                    staffed = time.monotonic()
-                elif time.monotonic() - staffed > IDLE_SECONDS:
+                    last_seen = time.monotonic()
+                elif time.monotonic() - last_seen > IDLE_SECONDS:
                     raise RunError(
                         f"The cluster has had no workers for {IDLE_SECONDS} s. Start some (if they "
                         "died, their logs say why), then run this again with --resume."
                     ) from None
 
     def _ask(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-        """Call Dask, and put what goes wrong there into words."""
+        """Call a method of Dask's, and turn its failures into a `RunError`."""
         try:
             return method(*arguments, **options)
         except sys.modules["distributed"].KilledWorker:

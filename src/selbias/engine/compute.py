@@ -1,4 +1,4 @@
-"""The engine's entrance: it decides what saved work to use, runs the cells and makes the tables."""
+"""The engine's entry point: opens the saved work, runs the cells and makes the tables."""
 
 import logging
 import warnings
@@ -25,26 +25,26 @@ from selbias.results.summary import tables
 from selbias.study.study import Study
 
 DETAILED_CELLS = 4
-"""Up to this many cells get fine convergence curves and histograms, if the study has no figures."""
+"""The most cells for which a study with no figures stores fine curves and histograms."""
 MOST_SECONDS_REDONE = 60
-"""More unfinished work than this is not dropped without the user's word."""
+"""The most unfinished work that is dropped without asking the user."""
 
 log = logging.getLogger("selbias")
 
 
 @dataclass
 class Resources:
-    """What a computation may use. Paths are absolute, as it runs in the study's own folder."""
+    """The workers and files that a study may use. The paths are absolute."""
 
     workers: int | None = None
     cluster: Any = None
     checkpoint: Path | None = None
     resume: bool = False
-    """The user's word that their code and data are as they were when the work was saved."""
+    """Whether the user says that their code and data are unchanged since the work was saved."""
     fresh: bool = False
     """Whether to drop the saved work in any case."""
     runs_file: Path | None = None
-    """Where kept runs go, if not into memory."""
+    """The file for kept runs. Without it they stay in memory."""
 
 
 def compute(study: Study, keep: Keep, resources: Resources) -> Result:
@@ -70,7 +70,7 @@ def _compute(study: Study, goal: Goal, resources: Resources) -> Result:
         stack.enter_context(study.at_home())
         stack.enter_context(routing_warnings(warnings.filters))
         cells = [Cell(experiment, study.file.seed) for experiment in study.experiments]
-        workload = Workload(cells, goal)
+        workload = Workload(cells, goal, study.depends_on_user)
         saved = kept = None
         if goal.keep:
             folder = str(resources.runs_file.parent) if resources.runs_file else None
@@ -81,7 +81,7 @@ def _compute(study: Study, goal: Goal, resources: Resources) -> Result:
                 _open_saved_work(saved, workload, workers, resources)
             runner = Runner(workload, saved, kept)
             finished = runner.run(workers)
-        if saved and workload.is_users:
+        if saved and workload.depends_on_user:
             saved.mark(finished=True)
         if runner.reused:
             log.info(f"Reused {runner.reused:,} saved runs.")
@@ -108,7 +108,7 @@ def _open_saved_work(
             log.warning("There is no saved work of these settings and versions. Starting afresh.")
     elif resources.fresh:
         saved.drop()
-    elif not workload.is_users:
+    elif not workload.depends_on_user:
         return
     elif resources.resume:
         _check_saved_work(saved, workload, workers)

@@ -26,13 +26,13 @@ T = TypeVar("T")
 
 RESTARTS = 2
 IDLE_SECONDS = 300
-"""How long processes wait for another study."""
+"""The time for which processes wait for another study."""
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 _idle: dict[tuple[int, int | None], "_Processes"] = {}
-"""The processes that earlier pools have left, by the parent (a fork is another) and the count."""
+"""The processes that earlier pools have left, by parent process and number of workers."""
 _loaded: dict[Path, Any] = {}
-"""On a worker: what the latest pool shares."""
+"""The shared arguments of the latest pool, as a worker has loaded them."""
 
 
 def configured_backend() -> Any:
@@ -51,7 +51,7 @@ def is_warm(count: int | None) -> bool:
 
 
 class Pool:
-    """`count` workers, or as many as joblib is configured for, or else one for each core.
+    """A pool of `count` workers, or of as many as joblib is configured for, or of one per core.
 
     The processes of a `single_use` pool start with it and end with it, so that they have this
     process's present environment, and nothing of a user's code stays loaded.
@@ -73,7 +73,7 @@ class Pool:
     def map(
         self, function: Callable[..., T], items: Sequence[Any], *shared: Any
     ) -> Generator[T, None, None]:
-        """`function(item, *shared)` in order. What is shared must be the same in every call."""
+        """Yield `function(item, *shared)` for each item. `shared` must be the same in every call."""
         if not self._is_loky:
             from joblib import Parallel, delayed
 
@@ -132,9 +132,11 @@ class Pool:
 
 
 class _Processes(NamedTuple):
+    """A loky executor and its workers."""
+
     executor: Any
     lifeline: "Connection[Any, Any]"
-    """The workers end when it closes, as it does even if this process is killed outright."""
+    """A pipe whose closing ends the workers, even if this process is killed outright."""
 
     @classmethod
     def start(cls, count: int, backend: Any) -> Self:

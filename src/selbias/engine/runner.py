@@ -24,19 +24,19 @@ from selbias.results.runs import Spool
 from selbias.results.summary import CellSummary
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.01, 0.25
-"""Of a bundle: the jobs that go to a worker in one message."""
+"""The range of times for a bundle, which is the jobs that go to a worker in one message."""
 MOST_VALUES = 2**18
-"""Of single runs, that a bundle brings back."""
+"""The most values of single runs that a bundle brings back."""
 BUNDLES_PER_WORKER = 24
-"""In one round. At its end, the workers wait for the last bundle."""
+"""The length of a round. At its end, the other workers wait for the last bundle."""
 TRIVIAL_SECONDS = 0.001
-"""A cell that is done in this time is as quick to simulate again as to read."""
+"""The time below which a whole cell is not saved, since reading it would take as long."""
 IMPORT_SECONDS = 0.8
-"""A study's first batch may spend this long on imports, which say nothing of the pace."""
+"""The time that a study's first batch may spend on imports, which say nothing of the pace."""
 
 
 class Runner:
-    """Runs a study's cells. It opens them in order as needed, so few hold runs at a time."""
+    """The scheduler of a study's cells. It opens them as needed, so few hold runs at a time."""
 
     def __init__(self, workload: Workload, saved: SavedWork | None, kept: Spool | None) -> None:
         self._cells, self._goal = workload.cells, workload.goal
@@ -47,12 +47,13 @@ class Runner:
         self._all_failed: dict[int, Tally] = {}
         self._latest: Batch | None = None
         self._seconds, self._runs = 0.0, 0
-        """What has been timed, in all cells."""
+        """The time and the runs of the timed batches, in all cells."""
         self._bar: tqdm[Never]
         self.reused = 0
-        """How many runs came from the saved work."""
+        """The number of runs that came from the saved work."""
 
     def run(self, workers: Workers) -> list[CellSummary]:
+        """Simulate every cell, and return their summaries in order."""
         with progress("Simulating", len(self._cells) * self._goal.runs, "runs") as self._bar:
             while self._open or self._waiting:
                 if self._latest:
@@ -69,7 +70,7 @@ class Runner:
         return self._seconds / max(self._runs, 1)
 
     def _seconds_left(self) -> float:
-        """An estimate, in which a waiting cell needs as many runs as the greediest open one."""
+        """The estimated work left, if each waiting cell needs the most runs of any open one."""
         tallies = self._open.values()
         per_cell = max((each.runs_needed for each in tallies), default=self._goal.runs)
         in_open_cells = sum(each.runs_needed - each.done for each in tallies)
@@ -144,6 +145,7 @@ class Runner:
         self._bar.initial = self.reused  # Saved work does not count towards the pace.
 
     def _receive(self, job: Job, batch: Batch) -> None:
+        """Time, save and tally a new batch."""
         if not (tally := self._open.get(job.cell)):  # It has met the precision since.
             return
         if self._latest or batch.seconds > IMPORT_SECONDS:
@@ -177,7 +179,7 @@ class Runner:
             self._all_failed[number] = self._open.pop(number)
 
     def _finish_failed_cells(self) -> None:
-        """A cell in which every run raised is given the outcomes of the first sound one."""
+        """Give each cell whose runs all raised the outcomes of the first cell that worked."""
         for number, tally in self._all_failed.items():
             if not self._finished:
                 raise RunError(f"Every run failed. {tally.first_error}")

@@ -22,7 +22,7 @@ import pyarrow
 from selbias.arrays import Floats
 from selbias.engine.batch import Batch, Goal
 from selbias.engine.shipping import versions
-from selbias.engine.simulate import Incident
+from selbias.engine.simulate import LogEntry
 from selbias.engine.streams import Cell
 from selbias.errors import RunError
 from selbias.parameters import describe
@@ -45,14 +45,14 @@ _INSERT = """
 
 
 class DamagedCheckpointError(Exception):
-    """The file is not what was written."""
+    """The error for a checkpoint that no longer holds what was written."""
 
 
 class SavedWork:
     """The saved work of one study's cells, which are known by their numbers."""
 
     def __init__(self, path: Path, cells: list[Cell], goal: Goal, origin: str) -> None:
-        """`origin` tells this experiment from others in the same file."""
+        """Connect to the file. `origin` tells this experiment from others in it."""
         self._path, self._cells, self._command = path, cells, uuid4().hex
         names = (f"{versions()} {origin} {describe(cell.settings)} {goal.keep}" for cell in cells)
         self._keys = [
@@ -67,7 +67,7 @@ class SavedWork:
         self.found: set[int] = set()
         """The cells that have saved work."""
         self.unfinished_seconds = 0.0
-        """The time that went into those of them whose study did not finish."""
+        """The time spent on the saved work of a study that did not finish."""
 
     def open(self) -> None:
         """Find this study's work. All work that other versions saved is dropped."""
@@ -85,7 +85,7 @@ class SavedWork:
             self.unfinished_seconds += 0 if is_finished else seconds
 
     def latest_batches(self) -> Iterator[tuple[int, Batch]]:
-        """From each command that saved work of these cells, its last batch, with the cell."""
+        """The last batch that each earlier command saved for these cells, with its cell."""
         latest = self._of_our_cells(
             "SELECT key, start, command, max(rowid) FROM work WHERE part = 'batch' "
             "GROUP BY key, command ORDER BY 4"
@@ -99,7 +99,7 @@ class SavedWork:
         if not (record := self._read(cell, "batch", start)):
             return None
         (stop, log, series, is_event), arrays = record
-        batch = Batch(self._cells[cell].group_edges(start, stop), list(map(Incident._make, log)))
+        batch = Batch(self._cells[cell].group_edges(start, stop), list(map(LogEntry._make, log)))
         batch.series, batch.is_event = [(name, level) for name, level in series], is_event
         batch.sums, batch.first_runs, batch.kept = arrays
         return batch
@@ -169,7 +169,7 @@ class SavedWork:
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
-        """Tell a damaged file from a full or read-only disk."""
+        """A context that tells a damaged file from a full or read-only disk."""
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -183,7 +183,7 @@ class SavedWork:
 
 
 def _encode(notes: Any, arrays: Sequence[Floats]) -> tuple[int, int, bytes]:
-    """A line of JSON and then the numbers, compressed; after its full size and its checksum."""
+    """A record's size, checksum and compressed bytes: a line of JSON, and then the numbers."""
     layout = json.dumps([notes, [each.shape for each in arrays]]).encode()
     content = b"\n".join([layout, np.concatenate(arrays, axis=None, dtype="<f8").data])
     record: bytes = _CODEC.compress(content, asbytes=True)

@@ -27,13 +27,13 @@ from selbias.engine.simulate import OneThread, routing_warnings
 from selbias.engine.streams import Cell
 from selbias.errors import InputError, RunError
 from selbias.parameters import Parameters
-from selbias.users_code import is_built_in, is_users, users_modules
+from selbias.users_code import is_built_in, is_users_file, users_modules
 
 LARGE_ARRAY_BYTES = 2**20
 
 
 class UnsendableError(RunError):
-    """The experiment cannot be pickled here, or unpickled on a worker."""
+    """The error for an experiment that cannot run on workers as it does in this process."""
 
 
 class Job(NamedTuple):
@@ -50,11 +50,8 @@ class Workload:
 
     cells: list[Cell]
     goal: Goal
+    depends_on_user: bool
     float_errors: Any = field(default_factory=np.geterr)
-
-    @property
-    def is_users(self) -> bool:
-        return any(cell.is_users for cell in self.cells)
 
     def simulate(self, bundle: list[Job]) -> list[Batch]:
         with np.errstate(**self.float_errors):  # Each thread has its own.
@@ -75,7 +72,8 @@ class Shipment(NamedTuple):
 
     @classmethod
     def of(cls, workload: Workload) -> Self:
-        filters = list(warnings.filters) if workload.is_users else []  # They cost imports.
+        # Unpickling a warning filter imports its library, so only the user's code pays for them.
+        filters = list(warnings.filters) if workload.depends_on_user else []
         pickler = _CodePickler(file := BytesIO())
         try:
             pickler.dump((workload, filters, pickler.sources))
@@ -83,7 +81,9 @@ class Shipment(NamedTuple):
             raise UnsendableError(
                 f"cannot be sent to workers ({error}). Make such an object inside simulate"
             ) from None
-        search_path = [path for each in sys.path if is_users(path := str(Path(each).absolute()))]
+        search_path = [
+            path for each in sys.path if is_users_file(path := str(Path(each).absolute()))
+        ]
         pickled = np.frombuffer(file.getbuffer(), np.uint8)
         return cls(uuid4().hex, versions(), Path.cwd(), search_path, pickled, pickler.arrays)
 
@@ -115,7 +115,7 @@ _one_thread = cache(OneThread)
 
 
 def simulate_on_worker(bundle: list[Job], shipment: Shipment) -> list[Batch]:
-    """What a worker process runs. It unpacks each shipment once."""
+    """Simulate a bundle of jobs in a worker process, which unpacks each shipment once."""
     if not (workload := _unpacked.get(shipment.token)):
         _unpacked.clear()
         _conditions.close()
@@ -138,7 +138,7 @@ def versions() -> dict[str, str]:
 
 
 class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Pickles the user's modules by value: a worker may lack a file, or find it edited since."""
+    """A pickler that sends the user's modules by value, since their files may have changed."""
 
     def __init__(self, file: BytesIO) -> None:
         self.arrays: list[NDArray[np.uint8]] = []
@@ -156,7 +156,7 @@ class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
             super().dump(thing)
 
     def reducer_override(self, thing: Any) -> Any:
-        """Adds what cloudpickle cannot send: caches, which start empty, and an open .npz file."""
+        """Pickle what cloudpickle cannot: file names, caches (which start empty) and .npz files."""
         if isinstance(thing, CodeType):  # cloudpickle would drop the name of its file.
             self.sources[thing.co_filename] = linecache.getlines(thing.co_filename)
             return marshal.loads, (marshal.dumps(thing),)
@@ -164,7 +164,7 @@ class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
             thing.model_rebuild(raise_errors=False)  # An old pydantic cannot unpickle it unbuilt.
         if isinstance(thing, type(versions)):
             code = getattr(thing.__wrapped__, "__code__", None)
-            if code and is_users(code.co_filename):
+            if code and is_users_file(code.co_filename):
                 return _cached, (thing.__wrapped__, thing.cache_parameters())
         if isinstance(thing, cached_property):
             return cached_property, (thing.func,), {"attrname": thing.attrname}

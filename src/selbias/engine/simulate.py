@@ -16,13 +16,13 @@ from selbias.errors import RunError, own_traceback
 from selbias.experiment import OVERALL, series_name
 
 MOST_MESSAGES = 50
-"""Of each kind, that a cell logs or a study prints. A message may quote each run's data."""
+"""The limit on distinct errors, and on distinct warnings, since each may quote a run's data."""
 
 Series = tuple[str, str]
-"""An outcome and a level."""
+"""An outcome and a level: the key of one column of runs."""
 
 
-class Incident(NamedTuple):
+class LogEntry(NamedTuple):
     """An exception or a warning in the call for runs `start` to `stop`."""
 
     kind: str
@@ -37,9 +37,9 @@ _issued: ContextVar[list[Any] | None] = ContextVar("issued", default=None)
 
 
 def simulate_block(
-    cell: Cell, start: int, runs: int, log: list[Incident]
+    cell: Cell, start: int, runs: int, log: list[LogEntry]
 ) -> dict[Series, NDArray[Any]]:
-    """The values of each series, or nothing if the call raised. Incidents are added to `log`."""
+    """The values of each series, or nothing if the call raised. `log` gets errors and warnings."""
     experiment, rng, stop = cell.experiment, cell.stream(start), start + runs
     issued: list[Any] = []
     token = _issued.set(issued)
@@ -50,13 +50,13 @@ def simulate_block(
     except (Exception, SystemExit) as error:
         where = f"run {start}" if runs == 1 else f"runs {start} to {stop - 1}"
         report = f"{cell} failed in {where}:\n{own_traceback(error, skip=1)}"
-        log.append(Incident("error", f"{type(error).__name__}: {error}", start, stop, report))
+        log.append(LogEntry("error", f"{type(error).__name__}: {error}", start, stop, report))
         return {}
     finally:
         _issued.reset(token)
         for warning in issued:
             text, category, _, _ = warning
-            log.append(Incident("warning", f"{category.__name__}: {text}", start, stop, warning))
+            log.append(LogEntry("warning", f"{category.__name__}: {text}", start, stop, warning))
 
     if not isinstance(returned, Mapping) or not (columns := by_series(returned)):
         raise RunError(f"{cell} must return a dict of outcomes, such as {{'best': values}}.")
@@ -86,7 +86,7 @@ def by_series(outcomes: Mapping[str, Any]) -> dict[Series, Any]:
 
 @contextmanager
 def routing_warnings(filters: Sequence[Any]) -> Iterator[None]:
-    """Log each warning of an experiment's that these filters pass, and print any other once."""
+    """A context that sends an experiment's warnings to its log, and prints any other once."""
     show, shown = warnings.showwarning, set[Any]()
 
     def route(message: object, category: type[Warning], file: str, line: int, *_: Any) -> None:

@@ -1,7 +1,8 @@
-"""Which random numbers each run gets. Nothing here depends on the machine or on other cells.
+"""`Cell`: one setting of the parameters, whose runs are cut into blocks with random streams.
 
 A *block* is the runs of one call of the experiment, and has its own stream. A *group* is one or
 more blocks, summed as one. Each has a power of two of runs, and starts at a multiple of that.
+Nothing here depends on the machine or on other cells.
 """
 
 import os
@@ -15,13 +16,12 @@ import numpy as np
 from selbias.errors import InputError, blame
 from selbias.experiment import Experiment, simulation_method
 from selbias.parameters import describe, spell
-from selbias.users_code import rests_on_selbias_alone
 
 SMALLEST_GROUP = 4
 LARGEST_GROUP = 2**16
 SINGLE_RUNS = 2**16
-"""This many runs of `simulate_one` are each a group, so that even a few slow ones can be shared."""
-_NAMELESS = re.compile(r"<lambda>|<locals>| at 0x|\.\.\. |\n")
+"""The number of first runs of `simulate_one` that are each a group, for workers to share."""
+_UNSTABLE_TEXT = re.compile(r"<lambda>|<locals>| at 0x|\.\.\. |\n")
 
 
 class Cell:
@@ -30,12 +30,10 @@ class Cell:
     def __init__(self, experiment: Experiment, seed: int) -> None:
         self.experiment = experiment
         self.settings = experiment.settings()
-        lasting = {name: _lasting(name, self.settings[name]) for name in sorted(self.settings)}
-        identity = f"seed={seed} {describe(lasting)}"
+        stable = {name: _stable(name, self.settings[name]) for name in sorted(self.settings)}
+        identity = f"seed={seed} {describe(stable)}"
         self.entropy = sha256(identity.encode(errors="replace")).digest()[:16]
         self.one_at_a_time = simulation_method(type(experiment)) == "simulate_one"
-        self.is_users = not rests_on_selbias_alone(type(experiment), self.settings)
-        """Whether its numbers rest on the user's code or data."""
         with blame(self, "in block_size() or unrepeatable()"):
             size = 1 if self.one_at_a_time else experiment.block_size()
             self.largest_block = None if size is None else _power_of_two(max(size, 1))
@@ -66,7 +64,7 @@ class Cell:
         return run - run % size + size
 
     def group_edges(self, start: int, stop: int) -> list[int]:
-        """Where the groups of these runs begin, and then `stop`, which may cut the last short."""
+        """The first run of each group in this range, followed by `stop`."""
         edges = [start]
         while edges[-1] < stop:
             edges.append(self.group_end(edges[-1]))
@@ -77,25 +75,26 @@ class Cell:
         return min(self.group_size(run), self.largest_block or LARGEST_GROUP)
 
     def stream(self, block_start: int) -> np.random.Generator:
+        """The random generator of the block that starts at this run."""
         # Words of fixed length: SeedSequence cannot tell [7] from [7, 0].
         words = np.frombuffer(self.entropy + block_start.to_bytes(8, "little"), "<u4")
         return np.random.Generator(np.random.PCG64DXSM(words))
 
 
-def _lasting(name: str, value: Any) -> Any:
+def _stable(name: str, value: Any) -> Any:
     """A stand-in for a value that is the same in every process, wherever the project lies."""
     if isinstance(value, int | float):
         return value
     if isinstance(value, list | tuple):
-        return [_lasting(name, item) for item in value]
+        return [_stable(name, item) for item in value]
     if isinstance(value, dict):
-        return {key: _lasting(name, item) for key, item in value.items()}
+        return {key: _stable(name, item) for key, item in value.items()}
     if isinstance(value, str):
         is_path = os.sep in value and (Path(value).is_absolute() or os.path.exists(value))  # noqa: PTH110
-        return _lasting(name, Path(value)) if is_path else value
+        return _stable(name, Path(value)) if is_path else value
     if isinstance(value, Path):  # A folder may be the project's own, which can be renamed.
         return "a folder" if value.is_dir() else value.name
-    if _NAMELESS.search(spell(value)):
+    if _UNSTABLE_TEXT.search(spell(value)):
         raise InputError(
             f"{name}={spell(value).splitlines()[0][:40]} has no lasting name, which its random "
             "numbers and its rows need. Make the parameter a word, and look the object up by that."

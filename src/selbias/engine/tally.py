@@ -1,4 +1,4 @@
-"""A cell's running sums. Groups are added one by one in order, so the bits never vary."""
+"""`Tally`: a cell's running sums. Groups are added one by one in order, so no bit ever varies."""
 
 from bisect import bisect_right
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ import numpy as np
 from selbias.arrays import Bools, Floats
 from selbias.engine.batch import Batch, Goal, check_same_series
 from selbias.engine.checks import GroupSpread
-from selbias.engine.simulate import MOST_MESSAGES, Incident, Series, by_series
+from selbias.engine.simulate import MOST_MESSAGES, LogEntry, Series, by_series
 from selbias.engine.streams import Cell
 from selbias.errors import RunError, blame, choose
 from selbias.results.first_runs import FIRST_RUNS, FirstRuns
@@ -21,7 +21,7 @@ FEWEST_RUNS_IF_CONSTANT = 1000
 
 
 class Tally:
-    """Takes a cell's batches in order, until it has all its runs or meets the precision."""
+    """The sums of a cell's batches, added until it has all its runs or meets the precision."""
 
     def __init__(self, cell: Cell, goal: Goal, head: FirstRuns | None = None) -> None:
         """With a saved `head`, the batches need not bring the values of the first runs."""
@@ -29,13 +29,13 @@ class Tally:
         self.done = 0
         self.precise = False
         self.series: list[Series] = []
-        """Empty while every run has failed."""
+        """The outcomes and levels. It is empty while every run has failed."""
         self.first_error = ""
         self._log: dict[tuple[str, str], tuple[int, int]] = {}
         """For each kind and message, its count and first run."""
         self.seconds, self.timed_runs = 0.0, 0
         self.runs_needed = min(goal.runs, FEWEST_RUNS) if goal.precision else goal.runs
-        """Under a precision, a low estimate from the runs so far."""
+        """The runs to simulate. Under a precision it is a low estimate from the runs so far."""
 
     @property
     def finished(self) -> bool:
@@ -44,7 +44,7 @@ class Tally:
     def add(self, batch: Batch) -> None:
         """Add the groups of the next batch, as far as they are whole and wanted."""
         if not batch.series:
-            batch.make_room(self.series, self.goal)
+            batch.allocate(self.series, self.goal)
         elif not self.series:
             self.begin(batch.series)
         check_same_series(self.cell, self.series, batch.series)
@@ -54,9 +54,9 @@ class Tally:
         if self.series:
             ends = self._add_sums(batch, ends)
         before, self.done = self.done, ends[-1]
-        for incident in batch.log:
-            if incident.start < self.done:
-                self._note(incident)
+        for entry in batch.log:
+            if entry.start < self.done:
+                self._add_to_log(entry)
         if self.runs_needed <= self.done:  # Nothing foretells the end, so grow by a half.
             self.runs_needed = min(self.done * 3 // 2, self.goal.runs)
         self.head = self.head or batch.head
@@ -98,9 +98,9 @@ class Tally:
             log=[(*key, *numbers) for key, numbers in self._log.items()],
         )
 
-    def _note(self, incident: Incident) -> None:
+    def _add_to_log(self, entry: LogEntry) -> None:
         """Count an error for each run that it cost, and a warning each time that it was issued."""
-        kind, message, start, stop, details = incident
+        kind, message, start, stop, details = entry
         if kind == "error":
             self.first_error = self.first_error or details
             if not self.goal.keep_going:
@@ -113,7 +113,7 @@ class Tally:
         self._log[kind, message] = count, first_run
 
     def _wanted_ends(self, edges: list[int]) -> list[int]:
-        """A saved batch may go past this study's runs, or end in a group that was cut short."""
+        """The ends of a batch's usable groups. A saved one may be too long, or end mid-group."""
         ends = edges[1 : bisect_right(edges, self.goal.runs)]
         if ends and ends[-1] not in (self.goal.runs, self.cell.group_end(ends[-1] - 1)):
             ends.pop()
@@ -188,5 +188,6 @@ def _wanted_errors(goal: Goal, series: list[Series]) -> Floats:
 
 
 def _is_on_curve(runs: int, points_per_doubling: int) -> bool:
+    """Whether the convergence curve has a point at this number of runs."""
     last_doubling: int = 2 ** (runs.bit_length() - 1)
     return runs % (last_doubling // points_per_doubling) == 0

@@ -1,4 +1,4 @@
-"""Where batches are simulated: in this process while the job is small, then on workers."""
+"""Chooses where batches are simulated: in this process at first, and then on workers."""
 
 import logging
 from collections.abc import Generator
@@ -15,19 +15,19 @@ from selbias.engine.simulate import OneThread
 from selbias.errors import RunError
 
 START_SECONDS = 1.0
-"""Less work than this does not repay starting processes."""
+"""The least work that repays starting processes."""
 WARM_START_SECONDS = 0.15
-"""Less work than this does not repay sending it to processes that have started."""
+"""The least work that repays using processes that have already started."""
 
 log = logging.getLogger("selbias")
 
 
 class Workers:
-    """Simulates a workload's jobs: here, in a pool of this machine, or on a cluster."""
+    """The place where a study's jobs run: this process, a pool on this machine, or a cluster."""
 
     def __init__(self, workload: Workload, count: int | None, cluster: Any) -> None:
         self._workload, self._count = workload, count
-        self._is_users, self._one_thread = workload.is_users, OneThread()
+        self._is_users, self._one_thread = workload.depends_on_user, OneThread()
         self._one_thread.renew()  # Also for the first runs that saved work may lack.
         backend = configured_backend()
         self._is_configured = backend is not None
@@ -51,10 +51,10 @@ class Workers:
         if self._is_configured or (seconds_left > cost and seconds_spent > cost / 20):
             self._pool = Pool(self._count, single_use=self._is_users)
             if self._pool.size == 1:
-                self._stay_here()
+                self._release_pool()
 
     def simulate(self, bundles: list[list[Job]]) -> Generator[tuple[Job, Batch], None, None]:
-        """Each job with its batch, in order. They end early if the workers prove unfit."""
+        """Simulate the jobs, and yield each with its batch. It ends early if workers prove unfit."""
         self._one_thread.renew()
         if not (self._pool and bundles):
             for job in chain(*bundles):
@@ -73,10 +73,10 @@ class Workers:
             if isinstance(self._pool, Cluster):
                 raise RunError(message) from None
             log.warning(f"{message} Carrying on in one process.")
-            self._stay_here()
+            self._release_pool()
 
     def close(self) -> None:
-        self._stay_here()
+        self._release_pool()
         self._one_thread.close()
 
     def _map(self, bundles: list[list[Job]]) -> Generator[list[Batch], None, None]:
@@ -87,7 +87,10 @@ class Workers:
         return self._pool.map(simulate_on_worker, bundles, self._shipment)
 
     def _check(self, job: Job, batches: list[Batch]) -> None:
-        """Each worker would get a copy of a generator that the code holds, and repeat its draws."""
+        """Refuse workers that do not repeat a job's values.
+
+        The usual cause is a generator that the code holds, of which each worker gets a copy.
+        """
         earlier = self._latest[1] if self._latest else batches[0]
         if (error := batches[-1].error) and not earlier.error:
             raise UnsendableError(f"fails only on workers. {error.details}\nIt works without them")
@@ -99,7 +102,7 @@ class Workers:
             )
         self._is_checked = True
 
-    def _stay_here(self) -> None:
+    def _release_pool(self) -> None:
         if self._pool:
             self._pool.close()
         self._pool, self._count = None, 1

@@ -10,16 +10,17 @@ from selbias.users_code import execute
 
 
 def name_of(kind: type[Experiment]) -> str:
-    """`CoinFlippers` is coin-flippers."""
+    """An experiment's name in commands: coin-flippers for `CoinFlippers`."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", kind.__name__).lower()
 
 
 def built_in() -> dict[str, type[Experiment]]:
+    """The built-in experiments, by name."""
     return {name_of(kind): kind for kind in _experiments_in(vars(experiments)).values()}
 
 
 def find(name: str) -> type[Experiment]:
-    """An experiment by its name, or by `FILE.py:Class`."""
+    """The experiment's class for a built-in name, or for `FILE.py:Class`."""
     if not (own := re.fullmatch(r"(.+\.py)(?::(.*))?", name.strip())):
         known = built_in()
         by_class = {kind.__name__: kind for kind in known.values()}

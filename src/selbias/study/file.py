@@ -19,17 +19,17 @@ MAX_RUNS = 10**12
 
 
 class Samples(Parameters):
-    """The first runs of each cell, stored as tables. The lecture's page shows them."""
+    """The `[samples]` table of a study file: which single runs to store for the lecture's page."""
 
     _noun: ClassVar[str] = "samples setting"
     OUTCOMES: ClassVar[str] = "outcomes"
 
     outcomes: tuple[str, ...] = ()
     runs: int = Field(default=100, ge=1, le=10_000)
-    """How many runs of these outcomes."""
+    """The number of runs whose `outcomes` are stored."""
     steps: tuple[str, ...] = ()
     told: int = Field(default=1, ge=1, le=100)
-    """How many runs of these steps of the experiment's `explain`."""
+    """The number of runs whose `steps`, from the experiment's `explain`, are stored."""
 
     @classmethod
     def table(cls, name: str) -> str:
@@ -38,19 +38,21 @@ class Samples(Parameters):
 
     @classmethod
     def among(cls, tables: Iterable[str]) -> set[str]:
-        """Those of these stored tables that are samples."""
+        """The names, among these stored tables, of the samples."""
         return {name for name in tables if name.startswith(cls.table(""))}
 
 
 class StudyFile(Parameters):
+    """The settings of a study, as its TOML file holds them."""
+
     _noun: ClassVar[str] = "study setting"
 
     experiment: str
     title: str = ""
     order: int = 1000
-    """Its place in the gallery."""
+    """The study's place in the gallery."""
     chapter: str = ""
-    """The gallery's page for it."""
+    """The page of the gallery that shows the study."""
     runs: int = Field(default=10_000, ge=1, le=MAX_RUNS)
     seed: int = Field(default=0, ge=0)
     precision: PositiveFloat | dict[str, PositiveFloat] | None = None
@@ -94,7 +96,7 @@ class StudyFile(Parameters):
             raise InputError(f"{path}: {error}") from None
 
     def overridden(self, new: Self, names: Iterable[str]) -> Self:
-        """Take these settings from `new`. A parameter there loses its old value, sweep or case."""
+        """A copy with the named settings of `new`, whose parameters replace their old entries."""
         replaced = {*new.parameters, *new.varied()}
 
         def kept(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -111,8 +113,8 @@ class StudyFile(Parameters):
         """The parameters named by the sweep or the cases."""
         return list(dict.fromkeys(name for table in (self.sweep, *self.cases) for name in table))
 
-    def corners(self) -> list[dict[str, Any]]:
-        """What each cell sets besides the parameters: every case, crossed with the sweep."""
+    def grid(self) -> list[dict[str, Any]]:
+        """The varied settings of each cell: every case, crossed with the sweep."""
         for name in self.sweep:
             if any(name in table for table in (self.parameters, *self.cases)):
                 raise InputError(f"{name} is both set and swept. Keep one of the two.")
@@ -127,7 +129,7 @@ class StudyFile(Parameters):
         ]
 
     def with_values(self, change: Callable[[str, Any], Any]) -> Self:
-        """With `change(name, value)` in place of each value of a parameter."""
+        """A copy with `change(name, value)` in place of each value of a parameter."""
 
         def changed(table: Mapping[str, Any]) -> dict[str, Any]:
             return {name: change(name, value) for name, value in table.items()}
@@ -140,7 +142,7 @@ class StudyFile(Parameters):
         return self.model_copy(update=tables)
 
     def spelled(self, kind: type[Experiment]) -> Self:
-        """With each parameter's name as the experiment spells it."""
+        """A copy with each parameter's name as the experiment spells it."""
         known = kind.names()
 
         def spelled(table: Mapping[str, Any]) -> dict[str, Any]:
@@ -170,7 +172,7 @@ def _listed(name: str, values: Any) -> list[Any]:
 
 
 def _dotted(table: dict[str, Any]) -> dict[str, Any]:
-    """TOML reads `problem.noise = 2` as a table within a table. Give it its name back."""
+    """A TOML table with dotted names, such as `problem.noise`, in place of nested tables."""
     flat = {}
     for name, value in table.items():
         if isinstance(value, dict):

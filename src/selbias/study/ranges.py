@@ -1,4 +1,4 @@
-"""The short spellings of settings and sweeps: `a=1`, `a=1,2`, `a=[x,y]`, `a=1:9`, `a=1:99:x3`."""
+"""Parses typed settings and sweeps: `a=1`, `a=1,2`, `a=[x,y]`, `a=1:9`, `a=1:99:x3`."""
 
 import re
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ _RANGE = re.compile(rf"{_NUMBER}:{_NUMBER}(?::\s*(x?){_NUMBER})?", re.IGNORECASE
 _ITEM = re.compile(r'\s*(?:\[(?P<list>[^\[\]]*)\]|"(?P<text>[^"]*)"|(?P<bare>[^,\[\]"]+))\s*(,|\Z)')
 
 Value = str | list[str]
-"""Values stay text here: the parameter's own type decides what they mean."""
+"""A value as it was typed. The parameter's own type later decides what it means."""
 
 
 def read_assignments(words: Iterable[str]) -> dict[str, list[Value]]:
@@ -36,7 +36,7 @@ def read_assignments(words: Iterable[str]) -> dict[str, list[Value]]:
 
 
 def read_values(name: str, text: str) -> list[Value]:
-    """Split at commas outside brackets and quotes, and spell out the ranges."""
+    """The values in a text, split at commas outside brackets and quotes, with ranges expanded."""
     values: list[Value] = []
     position = 0
     while not values or position < len(text):
@@ -51,14 +51,14 @@ def read_values(name: str, text: str) -> list[Value]:
         elif item["text"] is not None:
             values.append(item["text"])
         elif span := _RANGE.fullmatch(item["bare"]):
-            values.extend(_spell_out(name, span))
+            values.extend(_expand_range(name, span))
         else:
             values.append(item["bare"].strip())
     return values
 
 
-def _spell_out(name: str, span: re.Match[str]) -> list[str]:
-    """`FIRST:LAST`, `FIRST:LAST:STEP` or `FIRST:LAST:xFACTOR`, in exact decimal steps."""
+def _expand_range(name: str, span: re.Match[str]) -> list[str]:
+    """The values of `FIRST:LAST`, `FIRST:LAST:STEP` or `FIRST:LAST:xFACTOR`, in exact decimals."""
     first, last, step = Decimal(span[1]), Decimal(span[2]), Decimal(span[4] or 1)
     geometric = bool(span[3])
     if first > last or (first <= 0 or step <= 1 if geometric else step <= 0):
@@ -66,11 +66,11 @@ def _spell_out(name: str, span: re.Match[str]) -> list[str]:
             f"{name}={span[0]} does not rise. Write FIRST:LAST:STEP with a positive step, "
             "or FIRST:LAST:xFACTOR from above 0 with a factor above 1."
         )
-    counts = geometric and (span[1] + span[2]).replace("_", "").isdigit()
+    is_whole = geometric and (span[1] + span[2]).replace("_", "").isdigit()
     values: list[str] = []
     while first <= last:
         if len(values) == MAX_CELLS:
             raise InputError(f"{name}={span[0]} has over {MAX_CELLS:,} values. Take longer steps.")
-        values.append(f"{round(first) if counts else first.normalize():{'d' if counts else 'f'}}")
+        values.append(str(round(first)) if is_whole else f"{first.normalize():f}")
         first = first * step if geometric else first + step
     return list(dict.fromkeys(values))

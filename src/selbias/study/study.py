@@ -1,4 +1,4 @@
-"""A study that is ready to run: its experiment found, the changes applied, every cell checked."""
+"""`Study`: an experiment and its settings, expanded into checked cells that are ready to run."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from copy import copy
 from functools import cached_property
 from pathlib import Path, PurePath
 from pickle import PicklingError
+from types import NoneType
 from typing import Any
 
 from selbias.errors import InputError
@@ -15,13 +16,17 @@ from selbias.experiment import COLUMNS, Experiment, simulation_method
 from selbias.parameters import describe, spell
 from selbias.study.catalogue import find, name_of
 from selbias.study.file import StudyFile
-from selbias.users_code import forgetting_imports, is_built_in, rests_on_selbias_alone
+from selbias.users_code import forgetting_imports, is_built_in
 
 Target = Experiment | type[Experiment] | str | Path
+"""What a study starts from: an experiment, its class or name, or a study file."""
 
 
 class Study:
-    """`changes` are settings of a study file. Those that are None or empty change nothing."""
+    """A study that is ready to run, with one experiment object for each cell.
+
+    `changes` override the settings of the study file. Those that are None or empty are ignored.
+    """
 
     def __init__(self, target: Target, **changes: Any) -> None:
         self.has_file = isinstance(target, str | Path) and str(target).lower().endswith(".toml")
@@ -31,7 +36,7 @@ class Study:
         _check_contract(self.kind)
         self.name = name_of(self.kind)
         self.origin = f"{self.name} {PurePath(original.experiment).name}"
-        """Tells this experiment from others, from whichever folder it is named."""
+        """A name for the experiment and its file that does not depend on the current folder."""
 
         changes = {name: value for name, value in changes.items() if not _is_empty(value)}
         self.changed_settings = [
@@ -44,23 +49,20 @@ class Study:
         )
         with self.at_home():
             self._convert_values()
-            self.experiments, self.skipped = self._make_experiments(target)
+            self._make_cells(target)
 
     @contextmanager
     def at_home(self) -> Iterator[None]:
-        """Where all of the experiment's code is called."""
+        """The context for all of the experiment's code, whose current folder is `home`."""
         with chdir(self.home), nullcontext() if is_built_in(self.kind) else forgetting_imports():
             yield
 
     @cached_property
-    def is_built_in(self) -> bool:
-        """Whether its numbers rest on selbias alone, and on no code or data of the user's."""
-        return all(rests_on_selbias_alone(self.kind, each) for each in self.settings)
-
-    @cached_property
-    def settings(self) -> list[dict[str, Any]]:
-        """Of each cell."""
-        return [experiment.settings() for experiment in self.experiments]
+    def depends_on_user(self) -> bool:
+        """Whether the numbers depend on a class, a file or an object of the user's."""
+        plain = int, float, str, tuple, list, NoneType
+        values = (value for cell in self.settings for value in cell.values())
+        return not (is_built_in(self.kind) and all(isinstance(value, plain) for value in values))
 
     @cached_property
     def fixed(self) -> dict[str, Any]:
@@ -86,7 +88,7 @@ class Study:
         return {name: value for name, value in self.fixed.items() if not is_usual(name, value)}
 
     def labels(self) -> dict[str, str]:
-        """Words for names, where no two cells disagree about them."""
+        """The axis labels of parameters, outcomes and levels, where all cells agree on them."""
         titles = {name: field.title for name, field in self.kind.names().items() if field.title}
         said = dict.fromkeys(pair for each in self.experiments for pair in each.labels().items())
         names = [name for name, _ in said]
@@ -116,7 +118,10 @@ class Study:
         return StudyFile(experiment=source, parameters=parameters), kind, source
 
     def _seen_from_home(self, file: StudyFile, *, typed: bool) -> StudyFile:
-        """A path that is `typed`, or that leads nowhere from home, starts in the current folder."""
+        """A copy of the settings whose relative paths start from `home`.
+
+        A path that was `typed`, or that leads nowhere from `home`, starts in the current folder.
+        """
         fields = self.kind.names()
 
         def rerouted(name: str, value: Any) -> Any:
@@ -144,30 +149,31 @@ class Study:
         }
         self.changes = self.changes.model_copy(update=converted)
 
-    def _make_experiments(self, target: Target) -> tuple[list[Experiment], list[str]]:
-        """One for each distinct cell; and why each impossible one was skipped."""
-        corners = self.file.corners()
-        distinct: dict[str, Experiment] = {}
-        skipped = []
+    def _make_cells(self, target: Target) -> None:
+        """Make an experiment for each distinct cell, and note why any impossible one is skipped."""
+        self.experiments: list[Experiment] = []
+        self.skipped: list[str] = []
+        distinct: dict[str, dict[str, Any]] = {}
         assigned = _assigned_attributes(target) if isinstance(target, Experiment) else {}
-        for corner in corners:
+        for point in (grid := self.file.grid()):
             try:
-                experiment = self.kind.parse(self.file.parameters | corner)
+                experiment = self.kind.parse(self.file.parameters | point)
                 if isinstance(target, Experiment):
-                    experiment = _like_the_object(experiment, target, assigned)
+                    experiment = _with_attributes(experiment, target, assigned)
                 experiment._try_out()
             except InputError as error:
-                skipped.append(f"{describe(corner)}: {error}" if len(corners) > 1 else str(error))
+                self.skipped.append(f"{describe(point)}: {error}" if len(grid) > 1 else str(error))
+                continue
+            settings = experiment.settings()
+            if (twin := distinct.setdefault(describe(settings), settings)) is settings:
+                self.experiments.append(experiment)
             else:
-                settings = experiment.settings()
-                twin = distinct.setdefault(describe(settings), experiment)
-                if twin is not experiment:
-                    _check_really_alike(settings, twin.settings())
+                _check_really_alike(settings, twin)
         if not distinct:
-            raise InputError(skipped[0])
-        if skipped and not self.file.skip_invalid:
-            raise InputError(f"{skipped[0]}\nTo leave out such cells, add --skip-invalid.")
-        return list(distinct.values()), skipped
+            raise InputError(self.skipped[0])
+        if self.skipped and not self.file.skip_invalid:
+            raise InputError(f"{self.skipped[0]}\nTo leave out such cells, add --skip-invalid.")
+        self.settings = list(distinct.values())
 
 
 def _check_contract(kind: type[Experiment]) -> None:
@@ -178,8 +184,8 @@ def _check_contract(kind: type[Experiment]) -> None:
         raise InputError(f"The parameter {reserved[0]!r} is named like a column. Rename it.")
 
 
-def _like_the_object(cell: Experiment, given: Experiment, assigned: dict[str, Any]) -> Experiment:
-    """A copy of the object if the cell has its settings, or else the cell with these attributes."""
+def _with_attributes(cell: Experiment, given: Experiment, assigned: dict[str, Any]) -> Experiment:
+    """A cell's experiment, with the private attributes of the object that the user gave."""
     if describe(cell.settings()) == describe(given.settings()):
         cell, assigned = given.model_copy(), _private_attributes(given)
     for name, value in assigned.items():
@@ -189,7 +195,7 @@ def _like_the_object(cell: Experiment, given: Experiment, assigned: dict[str, An
 
 
 def _assigned_attributes(given: Experiment) -> dict[str, Any]:
-    """The private attributes that were put into an object, and do not follow from its settings."""
+    """The private attributes that the user assigned, as against those that settings produce."""
     plain = _private_attributes(type(given).parse(given.settings(given_only=True)))
     private = _private_attributes(given).items()
     return {name: x for name, x in private if name not in plain or _differ(x, plain[name])}
@@ -215,6 +221,7 @@ def _differ(one: Any, other: Any) -> bool:
 
 
 def _check_really_alike(one: dict[str, Any], other: dict[str, Any]) -> None:
+    """Refuse two cells whose settings read the same but hold different functions."""
     for name, value in one.items():
         if callable(value) and value != other[name]:
             raise InputError(

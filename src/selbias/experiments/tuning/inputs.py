@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from selbias.errors import InputError, choose
-from selbias.users_code import execute, is_users
+from selbias.users_code import execute, is_users_file
 
 BUNDLED = ("breast-cancer", "digits", "wine", "diabetes")
 """scikit-learn's own data sets, which need no download."""
@@ -100,7 +100,7 @@ def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
         case type() | ModuleType():
             return value.__name__
         case FunctionType():
-            is_own = is_users(value.__code__.co_filename)
+            is_own = is_users_file(value.__code__.co_filename)
             return inner(_code_and_values(value)) if is_own else value.__qualname__
         case CodeType():
             return inner([value.co_code, value.co_consts, value.co_names])
