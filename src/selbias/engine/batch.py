@@ -43,11 +43,11 @@ class Goal(NamedTuple):
         wanted = names if self.keep is True else [choose("outcome", x, names) for x in self.keep]
         return [row for row, name in enumerate(names) if name in wanted]
 
-    def holds_the_head(self, start: int, stop: int) -> bool:
-        """Whether these runs include all of a cell's head, so that a worker can summarise it."""
+    def covers_first_runs(self, start: int, stop: int) -> bool:
+        """Whether these runs include all of a cell's first runs, for a worker to summarise."""
         return start == 0 and stop >= min(self.runs, FIRST_RUNS) and not self.precision
 
-    def head_of(self, cell: Cell, series: list[Series], values: Floats) -> FirstRuns:
+    def summarise(self, cell: Cell, series: list[Series], values: Floats) -> FirstRuns:
         """The summary of a cell's first runs, (n_series, runs)."""
         return summarise(values, dependent_ranks(cell, series, values), detailed=self.detailed)
 
@@ -60,15 +60,16 @@ class Batch:
     """The first run of each group, and the end of the last."""
     log: list[LogEntry] = field(default_factory=list)
     seconds: float = 0
-    head: FirstRuns | None = None
+    first_runs: FirstRuns | None = None
+    """The summary of the cell's first runs, if this batch holds them all."""
     series: list[Series] = field(init=False)
     """The outcomes and levels. It is empty while every call has raised."""
     is_event: list[bool] = field(init=False)
     """For each series, whether it came only as True and False."""
     sums: Floats = field(init=False)
     """(n_groups, 5, n_series): the `power_sums` of each group."""
-    first_runs: Floats = field(init=False)
-    """(n_series, runs): those of the runs that are in the cell's head."""
+    first_values: Floats = field(init=False)
+    """(n_series, runs): the values of any runs that are among the cell's first."""
     kept: Floats = field(init=False)
     """(n_kept_series, runs): the values that the study keeps."""
 
@@ -82,17 +83,41 @@ class Batch:
         self.series, self.is_event = series, [True] * len(series)
         self.sums = np.zeros((len(self.edges) - 1, 5, len(series)))
         self.sums[:, 0] = np.nan
-        self.first_runs = np.full((len(series), max(min(stop, FIRST_RUNS) - start, 0)), np.nan)
+        self.first_values = np.full((len(series), max(min(stop, FIRST_RUNS) - start, 0)), np.nan)
         self.kept = np.full((len(goal.kept_rows(series)), stop - start), np.nan)
 
-    def costly_first_runs(self) -> Floats:
-        """`first_runs`, or none if they are quicker to simulate again than to send and save."""
-        is_costly = self.seconds > 0.1 * self.first_runs.nbytes / 1e6
-        return self.first_runs if is_costly else self.first_runs[:, :0].copy()
+    def costly_first_values(self) -> Floats:
+        """`first_values`, or none if they are quicker to simulate again than to send and save."""
+        is_costly = self.seconds > 0.1 * self.first_values.nbytes / 1e6
+        return self.first_values if is_costly else self.first_values[:, :0].copy()
 
     def show_warnings(self) -> None:
         for details in dict.fromkeys(each.details for each in self.log if each.kind == "warning"):
             warnings.showwarning(*details)
+
+
+class Job(NamedTuple):
+    """The request for a batch: a cell's number in the study, and a range of its runs."""
+
+    cell: int
+    start: int
+    stop: int
+
+
+@dataclass
+class Workload:
+    """A study's cells, and the conditions under which they are simulated."""
+
+    cells: list[Cell]
+    goal: Goal
+    depends_on_user: bool
+    float_errors: Any = field(default_factory=np.geterr)
+
+    def simulate(self, bundle: list[Job]) -> list[Batch]:
+        with np.errstate(**self.float_errors):  # Each thread has its own.
+            return [
+                simulate_batch(self.cells[n], start, stop, self.goal) for n, start, stop in bundle
+            ]
 
 
 def simulate_batch(cell: Cell, start: int, stop: int, goal: Goal) -> Batch:
@@ -108,17 +133,18 @@ def simulate_batch(cell: Cell, start: int, stop: int, goal: Goal) -> Batch:
                 batch.sums[group] = power_sums(rows)
             here = slice(first - start, end - start)
             if first < FIRST_RUNS:
-                for target, row in zip(batch.first_runs, rows, strict=True):
+                for target, row in zip(batch.first_values, rows, strict=True):
                     target[here] = row[: FIRST_RUNS - first]
             if goal.keep:
                 batch.kept[:, here] = [rows[row] for row in goal.kept_rows(batch.series)]
         if not goal.keep_going and batch.error:
             break
-    if batch.series and goal.holds_the_head(start, stop) and (goal.keep_going or not batch.error):
-        batch.head = goal.head_of(cell, batch.series, batch.first_runs)
+    was_cut_short = batch.error and not goal.keep_going
+    if batch.series and goal.covers_first_runs(start, stop) and not was_cut_short:
+        batch.first_runs = goal.summarise(cell, batch.series, batch.first_values)
     batch.seconds = time.perf_counter() - began
-    if batch.head:
-        batch.first_runs = batch.costly_first_runs()
+    if batch.first_runs:
+        batch.first_values = batch.costly_first_values()
     return batch
 
 

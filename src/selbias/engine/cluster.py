@@ -45,7 +45,7 @@ class Cluster:
     def map(
         self, function: Callable[..., T], items: Sequence[Any], *shared: Any
     ) -> Generator[T, None, None]:
-        """Yield `function(item, *shared)` for each item. `shared` is sent only in the first call."""
+        """Yield `function(item, *shared)` for each item. `shared` is sent only once."""
         self._shared = self._shared or [self._submit(copy, each) for each in shared]
         futures = [self._submit(function, item, *self._shared) for item in items]
         try:

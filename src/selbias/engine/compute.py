@@ -8,11 +8,10 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
-from selbias.engine.batch import Goal, Keep
+from selbias.engine.batch import Goal, Job, Keep, Workload
 from selbias.engine.checks import differing_outcomes
 from selbias.engine.runner import Runner
 from selbias.engine.saved import DamagedCheckpointError, SavedWork
-from selbias.engine.shipping import Job, Workload
 from selbias.engine.simulate import routing_warnings
 from selbias.engine.streams import Cell
 from selbias.engine.workers import Workers

@@ -73,7 +73,7 @@ class Pool:
     def map(
         self, function: Callable[..., T], items: Sequence[Any], *shared: Any
     ) -> Generator[T, None, None]:
-        """Yield `function(item, *shared)` for each item. `shared` must be the same in every call."""
+        """Yield `function(item, *shared)` for each item. `shared` must never change."""
         if not self._is_loky:
             from joblib import Parallel, delayed
 

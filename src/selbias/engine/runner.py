@@ -11,9 +11,8 @@ from typing import Never
 
 from tqdm import tqdm
 
-from selbias.engine.batch import Batch, simulate_batch
+from selbias.engine.batch import Batch, Job, Workload, simulate_batch
 from selbias.engine.saved import SavedWork
-from selbias.engine.shipping import Job, Workload
 from selbias.engine.tally import Tally
 from selbias.engine.workers import Workers
 from selbias.errors import RunError
@@ -98,29 +97,29 @@ class Runner:
     def _jobs(self, number: int, seconds: float, n_workers: int) -> Iterator[tuple[Job, float]]:
         """A cell's next jobs of about this many seconds, each with the share of a bundle it fills.
 
-        The first is short, to tell the pace. Under a precision, they may go past the runs that
+        The first is short, to measure the pace. Under a precision, they may go past the runs that
         seem to be needed, so that each worker has one.
         """
-        tally, count = self._open[number], 0
-        pace = tally.seconds / tally.timed_runs if tally.timed_runs else self._pace
-        runs_in_time = max(int(seconds / pace), 1) if pace else 1
-        runs_on_evidence = 16 * (tally.timed_runs or tally.cell.largest_block or 0)
-        latest = self._latest
+        tally, latest = self._open[number], self._latest
         n_series, n_kept = (len(latest.series), len(latest.kept)) if latest else (0, 0)
-        runs_in_memory = MOST_VALUES // n_kept if n_kept else runs_in_time
-        runs = min(runs_in_time, runs_on_evidence, runs_in_memory)
-        start = tally.done
-        while start < self._goal.runs and (start < tally.runs_needed or count % n_workers):
+        pace = tally.seconds / tally.timed_runs if tally.timed_runs else self._pace
+        most_by_time = max(int(seconds / pace), 1) if pace else 1
+        most_by_evidence = 16 * (tally.timed_runs or tally.cell.largest_block or 0)
+        most_by_memory = MOST_VALUES // n_kept if n_kept else most_by_time
+        runs = min(most_by_time, most_by_evidence, most_by_memory)
+
+        start, n_jobs = tally.done, 0
+        while start < self._goal.runs and (start < tally.runs_needed or n_jobs % n_workers):
             last = max(min(start + runs, tally.runs_needed) - 1, start)
             stop = min(tally.cell.group_end(last), self._goal.runs)
-            values = n_kept * (stop - start)
-            if start < FIRST_RUNS and not self._goal.holds_the_head(start, stop):
-                values += n_series * (min(stop, FIRST_RUNS) - start)
-            time_load = min((stop - start) / runs_in_time, 1)
-            yield Job(number, start, stop), max(time_load, values / MOST_VALUES)
+            n_values = n_kept * (stop - start)
+            if start < FIRST_RUNS and not self._goal.covers_first_runs(start, stop):
+                n_values += n_series * (min(stop, FIRST_RUNS) - start)
+            share_of_time = min((stop - start) / most_by_time, 1)
+            yield Job(number, start, stop), max(share_of_time, n_values / MOST_VALUES)
             if not tally.timed_runs:
                 return
-            start, count = stop, count + 1
+            start, n_jobs = stop, n_jobs + 1
 
     def _unfinished_cells(self) -> Iterator[int]:
         yield from list(self._open)
@@ -133,9 +132,10 @@ class Runner:
     def _open_cell(self, number: int) -> None:
         """Start a cell's tally, from its saved work if there is any."""
         cell, saved = self._cells[number], self._saved
-        tally = self._open[number] = Tally(cell, self._goal, saved.head(number) if saved else None)
+        first_runs = saved.first_runs(number) if saved else None
+        tally = self._open[number] = Tally(cell, self._goal, first_runs)
         while saved and not tally.finished and (batch := saved.batch(number, before := tally.done)):
-            if before < FIRST_RUNS and not (tally.head or batch.first_runs.size):
+            if before < FIRST_RUNS and not (tally.first_runs or batch.first_values.size):
                 # They were too cheap to save.
                 batch = simulate_batch(cell, before, batch.edges[-1], self._goal)
             self._add(number, batch, saved)
@@ -163,15 +163,15 @@ class Runner:
         self._add(job.cell, batch, saved)
 
     def _add(self, number: int, batch: Batch, saved: SavedWork | None) -> None:
-        """Add a batch to its cell's tally, and save the head if that completes it."""
+        """Add a batch to its cell's tally, and save its first runs once they are summarised."""
         tally = self._open[number]
-        before, had_head = tally.done, bool(tally.head)
+        before, was_summarised = tally.done, bool(tally.first_runs)
         tally.add(batch)
         if self._kept:
             names = [series_name(*tally.series[row]) for row in self._goal.kept_rows(tally.series)]
             self._kept.add(number, names, batch.kept[:, : tally.done - before])
-        if saved and tally.head and not had_head:
-            saved.save_head(number, tally.head)
+        if saved and tally.first_runs and not was_summarised:
+            saved.save_first_runs(number, tally.first_runs)
         self._bar.update((self._goal.runs if tally.finished else tally.done) - before)
         if tally.finished and tally.series:
             self._finished[number] = self._open.pop(number).summary()

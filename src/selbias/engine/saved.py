@@ -1,4 +1,4 @@
-"""Saved work: each cell's batches and head, as records of a few arrays in an SQLite file.
+"""Saved work: each cell's batches and first runs, as records of arrays in an SQLite file.
 
 Commands that write to different folders can share one file.
 """
@@ -59,7 +59,7 @@ class SavedWork:
             sha256(cell.entropy + name.encode(errors="replace")).digest()[:16]
             for cell, name in zip(cells, names, strict=True)
         ]
-        self._head = f"head {min(goal.runs, FIRST_RUNS)} {goal.precision} {goal.detailed}"
+        self._first_part = f"first {min(goal.runs, FIRST_RUNS)} {goal.precision} {goal.detailed}"
         self._unwritten: list[tuple[Any, ...]] = []
         self._bytes, self._written = 0, time.monotonic()
         with self._guard():
@@ -101,22 +101,23 @@ class SavedWork:
         (stop, log, series, is_event), arrays = record
         batch = Batch(self._cells[cell].group_edges(start, stop), list(map(LogEntry._make, log)))
         batch.series, batch.is_event = [(name, level) for name, level in series], is_event
-        batch.sums, batch.first_runs, batch.kept = arrays
+        batch.sums, batch.first_values, batch.kept = arrays
         return batch
 
     def save_batch(self, cell: int, batch: Batch) -> None:
         start, stop = batch.edges[0], batch.edges[-1]
-        arrays = batch.sums, batch.costly_first_runs(), batch.kept
+        arrays = batch.sums, batch.costly_first_values(), batch.kept
         log = [each if each.kind == "error" else each._replace(details=None) for each in batch.log]
         record = _encode([stop, log, batch.series, batch.is_event], arrays)
         self._add(self._keys[cell], "batch", start, stop, self._command, batch.seconds, *record)
 
-    def head(self, cell: int) -> FirstRuns | None:
-        record = self._read(cell, self._head, 0)
+    def first_runs(self, cell: int) -> FirstRuns | None:
+        record = self._read(cell, self._first_part, 0)
         return FirstRuns(*record[1]) if record else None
 
-    def save_head(self, cell: int, head: FirstRuns) -> None:
-        self._add(self._keys[cell], self._head, 0, 0, self._command, 0, *_encode(None, head))
+    def save_first_runs(self, cell: int, summary: FirstRuns) -> None:
+        record = _encode(None, summary)
+        self._add(self._keys[cell], self._first_part, 0, 0, self._command, 0, *record)
 
     def mark(self, *, finished: bool) -> None:
         """Note whether the study has finished, for the next command that finds this work."""

@@ -7,7 +7,6 @@ import pickle
 import sys
 import warnings
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from io import BytesIO
@@ -22,9 +21,8 @@ import scipy
 from numpy.typing import NDArray
 
 import selbias
-from selbias.engine.batch import Batch, Goal, simulate_batch
+from selbias.engine.batch import Batch, Job, Workload
 from selbias.engine.simulate import OneThread, routing_warnings
-from selbias.engine.streams import Cell
 from selbias.errors import InputError, RunError
 from selbias.parameters import Parameters
 from selbias.users_code import is_built_in, is_users_file, users_modules
@@ -34,30 +32,6 @@ LARGE_ARRAY_BYTES = 2**20
 
 class UnsendableError(RunError):
     """The error for an experiment that cannot run on workers as it does in this process."""
-
-
-class Job(NamedTuple):
-    """The request for a batch: a cell's number in the study, and a range of its runs."""
-
-    cell: int
-    start: int
-    stop: int
-
-
-@dataclass
-class Workload:
-    """A study's cells, and the conditions under which they are simulated."""
-
-    cells: list[Cell]
-    goal: Goal
-    depends_on_user: bool
-    float_errors: Any = field(default_factory=np.geterr)
-
-    def simulate(self, bundle: list[Job]) -> list[Batch]:
-        with np.errstate(**self.float_errors):  # Each thread has its own.
-            return [
-                simulate_batch(self.cells[n], start, stop, self.goal) for n, start, stop in bundle
-            ]
 
 
 class Shipment(NamedTuple):

@@ -23,9 +23,9 @@ FEWEST_RUNS_IF_CONSTANT = 1000
 class Tally:
     """The sums of a cell's batches, added until it has all its runs or meets the precision."""
 
-    def __init__(self, cell: Cell, goal: Goal, head: FirstRuns | None = None) -> None:
-        """With a saved `head`, the batches need not bring the values of the first runs."""
-        self.cell, self.goal, self.head = cell, goal, head
+    def __init__(self, cell: Cell, goal: Goal, first_runs: FirstRuns | None = None) -> None:
+        """Start a tally. With saved `first_runs`, batches need not bring those runs' values."""
+        self.cell, self.goal, self.first_runs = cell, goal, first_runs
         self.done = 0
         self.precise = False
         self.series: list[Series] = []
@@ -59,41 +59,40 @@ class Tally:
                 self._add_to_log(entry)
         if self.runs_needed <= self.done:  # Nothing foretells the end, so grow by a half.
             self.runs_needed = min(self.done * 3 // 2, self.goal.runs)
-        self.head = self.head or batch.head
-        if self.series and not self.head:
-            self._first_runs.append(batch.first_runs[:, : self.done - before])
+        self.first_runs = self.first_runs or batch.first_runs
+        if self.series and not self.first_runs:
+            self._first_values.append(batch.first_values[:, : self.done - before])
             if self.finished or self.done >= FIRST_RUNS:
-                self._summarise_head()
+                self._summarise_first_runs()
 
     def begin(self, series: list[Series]) -> None:
         """Start the sums of these series. Any runs so far have failed."""
         self.series = series
-        self._is_event = np.ones(len(series), bool)  # Until a batch brings other numbers.
-        self._known = _what_is_known(self.cell, series, self._is_event)
+        self._traits = _declared_traits(self.cell, series)
         self._wanted_error = _wanted_errors(self.goal, series)
         self._spread = GroupSpread(self.cell, series)
         self._pivot = np.full(len(series), np.nan)
         self._sums = np.zeros((4, len(series)))
         """The sums of (value - pivot)^k, for k = 0 to 3."""
         self._curve: dict[int, Floats] = {}
-        """The sums after certain numbers of runs past the head."""
-        self._first_runs = [np.full((len(series), min(self.done, FIRST_RUNS)), np.nan)]
+        """The sums after certain numbers of runs past the first runs."""
+        self._first_values = [np.full((len(series), min(self.done, FIRST_RUNS)), np.nan)]
 
     def summary(self) -> CellSummary:
-        """What the tables need. The curves start with the head's points, and go on with ours."""
-        head = self.head or self._summarise_head()
-        n_early = int((head.counts < self.done).sum())
+        """The cell's summary. Its curves start with the points of the first runs."""
+        first = self.first_runs or self._summarise_first_runs()
+        n_early = int((first.counts < self.done).sum())
         late = self._curve | {self.done: self._sums}
-        medians = [*head.medians[:n_early], *[head.medians[-1]] * len(late)]
+        medians = [*first.medians[:n_early], *[first.medians[-1]] * len(late)]
         return CellSummary(
             self.series,
-            self._known._replace(dependent=self._spread.is_too_wide | (head.dependent > 0)),
+            self._traits._replace(dependent=self._spread.is_too_wide | (first.dependent > 0)),
             self._pivot,
-            counts=np.array([*head.counts[:n_early], *late]),
-            sums=np.array([*head.sums[:n_early], *late.values()]),
+            counts=np.array([*first.counts[:n_early], *late]),
+            sums=np.array([*first.sums[:n_early], *late.values()]),
             medians=np.array(medians),
-            median_interval=head.median_interval,
-            bars=head.bars,
+            median_interval=first.median_interval,
+            bars=first.bars,
             precise=self.precise,
             log=[(*key, *numbers) for key, numbers in self._log.items()],
         )
@@ -127,7 +126,7 @@ class Tally:
             self._pivot = np.where(np.isnan(self._pivot), earliest, self._pivot)
         groups = about_pivot(sums, self._pivot)
         running = np.concatenate([self._sums[None], groups]).cumsum(axis=0)
-        self._is_event &= batch.is_event
+        self._traits.is_event[:] &= batch.is_event
         if self.goal.precision and (met := self._meets_precision(running[1:], ends)).any():
             self.precise, ends = True, ends[: met.argmax() + 1]
 
@@ -143,7 +142,7 @@ class Tally:
 
         It goes by the interval's width, which for a rare event is wide even when the MCSE is 0.
         """
-        now = mean_from_sums(running.swapaxes(0, 1), self._pivot, self._known)
+        now = mean_from_sums(running.swapaxes(0, 1), self._pivot, self._traits)
         error = np.maximum(now.mcse, (now.high - now.low) / (2 * Z))
         fewest = np.where(now.sd > 0, FEWEST_RUNS, FEWEST_RUNS_IF_CONSTANT)
         named = np.isfinite(self._wanted_error)
@@ -156,13 +155,14 @@ class Tally:
             self.runs_needed = int(min(max(cautious, runs + 1), self.goal.runs))
         return np.asarray(met[:, named].all(axis=1))
 
-    def _summarise_head(self) -> FirstRuns:
-        self.head = self.goal.head_of(self.cell, self.series, np.hstack(self._first_runs))
-        self._first_runs.clear()
-        return self.head
+    def _summarise_first_runs(self) -> FirstRuns:
+        self.first_runs = self.goal.summarise(self.cell, self.series, np.hstack(self._first_values))
+        self._first_values.clear()
+        return self.first_runs
 
 
-def _what_is_known(cell: Cell, series: list[Series], is_event: Bools) -> Traits:
+def _declared_traits(cell: Cell, series: list[Series]) -> Traits:
+    """What the experiment declares about each series."""
     experiment = cell.experiment
     with blame(cell, "in exact(), outcome_steps() or heavy_tailed()"):
         exact, steps = by_series(experiment.exact()), experiment.outcome_steps()
@@ -173,7 +173,7 @@ def _what_is_known(cell: Cell, series: list[Series], is_event: Bools) -> Traits:
         return Traits(
             exact=np.array([float(exact.get(each, np.nan)) for each in series]),
             step=np.array([float(steps.get(name, 0)) for name, _ in series]),
-            is_event=is_event,
+            is_event=np.ones(len(series), bool),  # Until a batch brings other numbers.
             heavy_tailed=np.array([each in heavy or each[0] in heavy for each in series]),
         )
 

@@ -6,11 +6,11 @@ from contextlib import closing
 from itertools import chain
 from typing import Any
 
-from selbias.engine.batch import Batch
+from selbias.engine.batch import Batch, Job, Workload
 from selbias.engine.checks import differing_outcomes
 from selbias.engine.cluster import Cluster, active_client
 from selbias.engine.pool import Pool, configured_backend, is_warm
-from selbias.engine.shipping import Job, Shipment, UnsendableError, Workload, simulate_on_worker
+from selbias.engine.shipping import Shipment, UnsendableError, simulate_on_worker
 from selbias.engine.simulate import OneThread
 from selbias.errors import RunError
 
@@ -54,7 +54,7 @@ class Workers:
                 self._release_pool()
 
     def simulate(self, bundles: list[list[Job]]) -> Generator[tuple[Job, Batch], None, None]:
-        """Simulate the jobs, and yield each with its batch. It ends early if workers prove unfit."""
+        """Yield each job with its batch, in order. It ends early if the workers prove unfit."""
         self._one_thread.renew()
         if not (self._pool and bundles):
             for job in chain(*bundles):
