@@ -1,6 +1,7 @@
 import logging
 import os
 import shlex
+from itertools import count
 from pathlib import Path
 
 import joblib
@@ -10,6 +11,9 @@ from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+# Otherwise the load on the machine would decide whether a study starts workers.
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 
 
 @pytest.fixture
@@ -36,6 +40,12 @@ def eager_workers():
     """A configured joblib gets all but a study's first batch, however small the job."""
     with joblib.parallel_config(n_jobs=2):
         yield
+
+
+@pytest.fixture
+def batches_take(monkeypatch):
+    """Replace this process's clock with one by which every batch takes the given seconds."""
+    return lambda seconds: monkeypatch.setattr("time.perf_counter", count(0, seconds).__next__)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Small experiments for testing the engine."""
 
 import os
-import time
 from pathlib import Path
 from textwrap import dedent
 
@@ -27,14 +26,6 @@ class Logged(selbias.Experiment):
             print(os.getpid(), runs, file=log)
         x = self.scale * rng.standard_normal(runs)
         return {"x": x, "power": {2: x**2, 3: x**3}}
-
-
-class Costly(Logged):
-    """Slow enough for its runs to be worth saving."""
-
-    def simulate(self, rng, runs):
-        time.sleep(runs * 1e-5)
-        return super().simulate(rng, runs)
 
 
 class Single(selbias.Experiment):

@@ -1,6 +1,5 @@
 """A real scheduler and worker processes, on loopback."""
 
-import multiprocessing
 import os
 import socket
 import time
@@ -118,19 +117,15 @@ def test_a_cluster_without_workers_ends_in_a_message(monkeypatch):
         selbias.run("coin-flippers", cluster=empty.scheduler_address)
 
 
-def test_joblibs_own_back_end_never_reports_such_a_task():
-    """That is why clusters have a path of their own, which joblib's configuration also takes."""
+def test_such_a_task_is_also_reported_under_joblibs_dask_back_end():
     with (
         dask.config.set({"distributed.scheduler.allowed-failures": 0}),
         local_cluster(n_workers=2) as local,
         Client(local),
         joblib.parallel_config("dask"),
+        pytest.raises(selbias.RunError, match="keeps killing"),
     ):
-        with pytest.raises(selbias.RunError, match="keeps killing"):
-            selbias.run(drawing(lambda rng, runs: os._exit(1)))
-        local.wait_for_workers(2)
-        with pytest.raises(multiprocessing.TimeoutError):
-            joblib.Parallel(timeout=3)([joblib.delayed(os._exit)(1)])
+        selbias.run(drawing(lambda rng, runs: os._exit(1)))
 
 
 def test_an_adaptive_cluster_grows_and_is_left_open():

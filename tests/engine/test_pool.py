@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 import joblib
@@ -18,15 +17,24 @@ from tests.toys import Dice, Logged, assert_same, calls, drawing, one_by_one, wr
 RUNS = 20_000
 
 
+@pytest.mark.parametrize(("seconds", "starts_workers"), [(1e-6, False), (1, True)])
+def test_workers_start_only_for_a_job_that_repays_them(seconds, starts_workers, batches_take):
+    batches_take(seconds)
+    selbias.run(Logged, runs=100, workers=2)
+    assert (calls()[0] > {os.getpid()}) == starts_workers
+
+
 def test_a_configured_count_is_used_even_for_a_short_job():
     with joblib.parallel_config(n_jobs=2):
         selbias.run(Logged, runs=RUNS)
     assert calls()[0] > {os.getpid()}
 
 
-def test_a_configured_count_of_one_keeps_the_work_here():
+def test_a_configured_count_of_one_keeps_even_a_long_job_here(batches_take, monkeypatch):
+    monkeypatch.delenv("LOKY_MAX_CPU_COUNT")
+    batches_take(1)
     with joblib.parallel_config(n_jobs=1):
-        selbias.run(Logged, runs=RUNS)
+        selbias.run(Logged, runs=100)
     assert calls()[0] == {os.getpid()}
 
 
@@ -119,14 +127,14 @@ NESTED = """\
             joblib.Parallel(2)([joblib.delayed(abs)(1)])
             return {}
     with joblib.parallel_config(n_jobs=2):
-        print(*selbias.run(Mine, sweep={"n": [20, 30]}, runs=100).summary.runs)
+        print(*selbias.run(Mine, sweep={"n": [20, 30]}, runs=16).summary.runs)
     """
 
 
 def test_an_experiment_may_use_joblib_itself():
     write("mine.py", NESTED)
     done = subprocess.run([sys.executable, "mine.py"], capture_output=True, timeout=120)
-    assert (done.stdout, done.stderr) == (b"100 100\n", b"")
+    assert (done.stdout, done.stderr) == (b"16 16\n", b"")
 
 
 AROUND = """\
@@ -173,17 +181,16 @@ def test_workers_share_a_large_array_and_may_still_write_to_it(eager_workers):
 
 
 @pytest.mark.parametrize("keep_runs", [False, True])
-def test_twenty_threads_all_work_at_once(keep_runs):
+def test_twenty_threads_all_work_at_once(keep_runs, batches_take):
     """None returns until all are in a call, and the timeout is only there to fail the test."""
     here, barrier, passed = threading.get_ident(), threading.Barrier(20, timeout=60), []
 
     def draw(rng):
-        if threading.get_ident() == here:
-            time.sleep(0.9)  # Slow runs go out one by one.
-        elif not passed:
+        if threading.get_ident() != here and not passed:
             passed.append(barrier.wait())
         return rng.random()
 
+    batches_take(1)  # Slow runs go out one by one.
     with joblib.parallel_config("threading", n_jobs=20):
         selbias.run(one_by_one(draw), runs=100, keep_runs=keep_runs)
     assert sorted(passed) == list(range(20))

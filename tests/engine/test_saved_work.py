@@ -12,18 +12,24 @@ import pytest
 
 import selbias
 from selbias.engine import compute, saved
-from tests.toys import Costly, Dice, Logged, Single, assert_same, calls, one_by_one, write
+from tests.toys import Dice, Logged, Single, assert_same, calls, one_by_one, write
 
 FILE = Path("out", "selbias-checkpoint.sqlite")
 
 
-def run(kind=Costly, **options):
+@pytest.fixture(autouse=True)
+def _slow_batches(batches_take):
+    """Runs are then worth saving, however quick the machine is."""
+    batches_take(0.1)
+
+
+def run(kind=Logged, **options):
     return selbias.run(
         kind, **{"runs": 1000, "out": "out", "figures": False, "workers": 1} | options
     )
 
 
-def resume(kind=Costly, **options):
+def resume(kind=Logged, **options):
     """The result, and how many runs were simulated for it."""
     calls()
     return run(kind, resume=True, **options), calls()[1]
@@ -33,7 +39,7 @@ def mean(*arguments, **options):
     return run(*arguments, **options).summary["mean"][0]
 
 
-@pytest.mark.parametrize(("kind", "block"), [(Costly, 32), (Single, 1)])
+@pytest.mark.parametrize(("kind", "block"), [(Logged, 32), (Single, 1)])
 @pytest.mark.parametrize("runs", [333, 1000, 1001, 15_000])
 def test_resuming_simulates_one_saved_block_and_what_is_new(kind, block, runs):
     run(kind)
@@ -64,7 +70,7 @@ def test_more_sweep_values_simulate_only_the_new_cells():
     assert resume(Single, sweep={"scale": range(1, 6)})[1] == 3000 + 1
 
 
-@pytest.mark.parametrize("kind", [Costly, Single])
+@pytest.mark.parametrize("kind", [Logged, Single])
 def test_a_precision_stops_at_the_same_run_in_saved_work(kind):
     run(kind, runs=5000)
     result, simulated = resume(kind, runs=5000, precision=0.1)
@@ -218,7 +224,8 @@ def test_work_that_was_simulated_afresh_replaces_the_old():
     assert max(sizes) < 1.5 * sizes[0]
 
 
-def test_twenty_polynomial_cells_leave_a_small_folder():
+def test_twenty_polynomial_cells_leave_a_small_folder(batches_take):
+    batches_take(0.005)
     run("polynomial", sweep={"n_train": range(15, 35)}, runs=10_000)
     assert sum(path.stat().st_size for path in Path("out").iterdir()) < 5e6
 

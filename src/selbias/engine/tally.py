@@ -126,7 +126,8 @@ class Tally:
             self._pivot = np.where(np.isnan(self._pivot), earliest, self._pivot)
         groups = about_pivot(sums, self._pivot)
         running = np.concatenate([self._sums[None], groups]).cumsum(axis=0)
-        self._traits.is_event[:] &= batch.is_event
+        is_event = np.logical_and(self._traits.is_event, batch.is_event)
+        self._traits = self._traits._replace(is_event=is_event)
         if self.goal.precision and (met := self._meets_precision(running[1:], ends)).any():
             self.precise, ends = True, ends[: met.argmax() + 1]
 
