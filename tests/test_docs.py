@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from selbias.lecture import interactive
-from selbias.lecture.gallery import pages
+from selbias.lecture.gallery import load_all, pages
 from selbias.placeholders import fill_placeholders
 from selbias.results.about import About
 from selbias.results.folder import load, read_about
@@ -65,9 +65,10 @@ def test_committed_figures_are_of_the_study_as_it_stands(study, monkeypatch):
 def test_the_committed_gallery_is_of_the_committed_numbers(monkeypatch):
     monkeypatch.chdir(ROOT)
     committed = {page.name: page.read_text("utf-8") for page in Path("figures").glob("*.md")}
-    assert committed == pages(Path("figures"))
+    results = load_all(Path("figures"))
+    assert committed == pages(results.values())
     page = Path("figures", interactive.PAGE)
-    assert page.read_text("utf-8") == interactive.page(Path("figures")), "run make"
+    assert page.read_text("utf-8") == interactive.page(results), "run make"
     assert page.stat().st_size < 1.5e6
 
 
@@ -77,4 +78,5 @@ def test_the_page_escapes_a_studys_text():
     about = json.loads(stored.read_text("utf-8"))
     about["figures"][0] |= dict.fromkeys(["question", "caption", "advice"], "<i>{{ 1 }} & co</i>")
     stored.write_text(json.dumps(about), "utf-8")
-    assert interactive.page(Path("figures")).count("&lt;i&gt;{{ 1 }} &amp; co&lt;/i&gt;") == 3
+    page = interactive.page(load_all(Path("figures")))
+    assert page.count("&lt;i&gt;{{ 1 }} &amp; co&lt;/i&gt;") == 3

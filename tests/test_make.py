@@ -96,22 +96,24 @@ def test_make_notices_what_only_workers_read(make):
     write(
         "simulations/late.py",
         """\
-        import os, time, selbias
+        import joblib, multiprocessing, selbias
+        joblib.parallel_config(n_jobs=2)  # Workers get all but the first batch.
         class Late(selbias.Experiment):
             late: bool = False
             def simulate_one(self, rng):
                 if not self.late:
-                    time.sleep(0.9)  # Slow enough for the rest to go to workers.
                     return {"x": 0}
+                assert multiprocessing.parent_process()
                 from constants import K
                 return {"x": K}
         """,
     )
-    for value in (1, 2):
-        write("simulations/constants.py", f"K = {value}")
-        assert studies(make("two", "WORKERS=2")) == ["two"]
-        assert selbias.load("figures/two").summary["mean"][1] == value
+    write("simulations/constants.py", "K = 1")
+    assert studies(make("two", "WORKERS=2")) == ["two"]
+    assert selbias.load("figures/two").summary["mean"][1] == 1
     assert make("two", "--question").returncode == 0
+    write("simulations/constants.py", "K = 2")
+    assert make("two", "--question").returncode == 1
 
 
 def test_rounding_and_other_looks_leave_the_committed_files_alone(make):

@@ -43,7 +43,7 @@ def result():
 
 def test_the_lecture_opens_the_gallery_and_chapters_follow_on_their_own_pages(result):
     assert [name for _, name in lecture([result])] == ["first", "second"]
-    (front_name, front), (chapter_name, chapter) = pages(Path("figures")).items()
+    (front_name, front), (chapter_name, chapter) = pages([result]).items()
     assert (front_name, chapter_name) == ("README.md", "1-coins-more.md")
     landmarks = ["## 1. Where to start?", "(one/second.png)", "- Test once.", "(1-coins-more.md)"]
     assert sorted(landmarks, key=front.index) == landmarks
@@ -68,7 +68,7 @@ def test_the_lecture_rounds_its_numbers_and_a_chapter_keeps_their_errors(key, fo
     study = 'experiment = "coin-flippers"\nchapter = "Coins"\nruns = 2e5\n'
     write("study.toml", f"{study}{figure}lecture = 1\n{figure}")
     result = selbias.run("study.toml", out="figures/one", figures=False)
-    front, chapter = pages(Path("figures")).values()
+    front, chapter = pages([result]).values()
     means = result.wide().iloc[0][["validation", "test"]]
     assert f"| {' | '.join(map(form.format, means))} |" in re.sub(" +", " ", front)
     assert "±" not in front

@@ -1,7 +1,9 @@
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import selbias
@@ -66,8 +68,11 @@ def test_failed_runs_stand_beside_their_mean(copies):
 
 
 def test_a_result_that_stored_no_reasons_prints_without_inventing_one():
-    result = selbias.load(Path(__file__).with_name("format-1"))
-    result.summary.loc[0, ["heavy_tailed", "low", "high"]] = True, np.nan, np.nan
+    shutil.copytree(Path(__file__).with_name("format-1"), "old")
+    summary = pd.read_csv("old/summary.csv")
+    summary.loc[0, ["heavy_tailed", "low", "high"]] = True, np.nan, np.nan
+    summary.to_csv("old/summary.csv", index=False)
+    result = selbias.load("old")
     for text in (*texts(result), result.table().to_markdown()):
         assert "0.591 (no interval)" in text
         assert not any(reason in text for reason in REASONS)

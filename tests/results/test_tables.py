@@ -2,6 +2,7 @@ import html
 import re
 import shutil
 import subprocess
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -109,6 +110,15 @@ def test_latex_prints_awkward_names_as_written():
     text = subprocess.check_output(["pdftotext", "page.pdf", "-"], text=True)
     # The default font draws an underscore as a rule, and the last two as accents.
     assert all(name in text for name in AWKWARD if not set(name) & set("_~^"))
+
+
+def test_csv_holds_no_formula_and_leaves_negative_entries_alone():
+    formulas = ["=1+1", "+a", "@SUM(A1)", "-a", "-1 +SUM(A1)", "-1 (a)|b"]
+    entries = ["-1", "-0.2 (0.1)†", "-2e+10 (3e+08), 1,200 failed", "-0.4 [-0.5, -0.3]", "a=b"]
+    table = Table({"=name": [*formulas, *entries]})
+    written = pd.read_csv(StringIO(table.to_csv(index=False)))
+    assert written.to_dict("list") == {"'=name": [f"'{text}" for text in formulas] + entries}
+    assert table.to_csv(index=False, escape=False).startswith("=name\n=1+1\n")
 
 
 def test_a_caption_is_text_too():

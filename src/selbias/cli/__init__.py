@@ -1,4 +1,4 @@
-"""The command: arguments in, a call, a table out. Each command imports what it needs itself."""
+"""The `selbias` command. Each subcommand imports what it needs, so that --help is quick."""
 
 import atexit
 import gc
@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import selbias
-from selbias.cli import auditing, catalogue, comparing, making, studies
+from selbias.cli import auditing, studies
 from selbias.errors import SelbiasError
 
 app = typer.Typer(
@@ -20,14 +20,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("list")(catalogue.list_experiments)
+app.command("list")(studies.list_experiments)
 for command in (
-    *(catalogue.new, studies.run, studies.replay, studies.plot, studies.gallery),
-    comparing.compare,
+    *(studies.new, studies.run, studies.replay, studies.plot, studies.gallery, studies.compare),
     *(auditing.audit, auditing.luck, auditing.plan),
 ):
     app.command()(command)
-app.command(hidden=True)(making.build)
+app.command(hidden=True)(studies.build)
 
 
 def _print_version(asked: bool) -> None:
@@ -46,6 +45,7 @@ def _options(
 
 
 def main() -> None:
+    """Run the command, and report any error that the user can mend without a traceback."""
     log = logging.getLogger("selbias")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

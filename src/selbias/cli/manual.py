@@ -1,4 +1,4 @@
-"""Experiments described from their own declarations: the list, a page each, a study to edit."""
+"""The text of `selbias list` and `selbias new`, made from the experiments' own declarations."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -8,17 +8,20 @@ from pydantic.fields import FieldInfo
 
 from selbias.experiment import Experiment
 from selbias.parameters import Parameters, groups_of, kinds_of, spell
-from selbias.study.catalogue import built_in, name_of
+from selbias.study.catalogue import built_in, find, name_of
 
 _LIMITS = {"ge": "from", "gt": "above", "le": "up to", "lt": "below"}
 
 
 def index() -> str:
+    """The built-in experiments, each with its purpose."""
     rows = [(name, _purpose(kind)) for name, kind in built_in().items()]
     return f"{_aligned(rows)}\n\n`selbias list EXPERIMENT` shows its parameters and outcomes."
 
 
-def page(kind: type[Experiment]) -> str:
+def page(experiment: str) -> str:
+    """An experiment's parameters, with their defaults and limits, and its outcomes."""
+    kind = find(experiment)
     parts = [f"{name_of(kind)}: {_purpose(kind)}"]
     for condition, fields in _sections(kind):
         rows = [
@@ -31,9 +34,9 @@ def page(kind: type[Experiment]) -> str:
     return "\n\n".join(parts)
 
 
-def study_file(name: str, kind: type[Experiment]) -> str:
-    """It runs as it is. Parameters are commented out, so any of them can be swept instead."""
-    settings = []
+def study_file(experiment: str) -> str:
+    """A study file that runs as it is. Its parameters are commented out, so any can be swept."""
+    kind, settings = find(experiment), []
     for condition, fields in _sections(kind):
         settings += [("", ""), (f"#{condition}:", "")] if condition else []
         for key, field in fields.items():
@@ -46,7 +49,7 @@ def study_file(name: str, kind: type[Experiment]) -> str:
 # {_purpose(kind)}
 # Save this as STUDY.toml, then: selbias run STUDY.toml
 
-experiment = {_toml(name)}
+experiment = {_toml(experiment)}
 # title = "What the study finds"
 runs = 10_000
 seed = 0
@@ -66,7 +69,7 @@ seed = 0
 
 
 def _sections(kind: type[Experiment]) -> Iterator[tuple[str, dict[str, FieldInfo]]]:
-    """The experiment's own fields, then those of each group, with the setting that brings them."""
+    """The experiment's own fields, then each group's, with a phrase for when they apply."""
     yield "", kind.model_fields
     for name, field in kind.model_fields.items():
         for group in groups_of(field):
@@ -86,16 +89,13 @@ def _default(field: FieldInfo) -> Any:
 
 def _meaning(field: FieldInfo) -> str:
     words = ": ".join(filter(None, [field.title, field.description]))
-    limits = (
-        " ".join(
-            f"{word} {getattr(rule, key):,.10g}"
-            for key, word in _LIMITS.items()
-            for rule in field.metadata
-            if hasattr(rule, key)
-        )
-        .replace(" up to", " to")
-        .replace(" below", ", below")
+    bounds = (
+        f"{word} {getattr(rule, key):,.10g}"
+        for key, word in _LIMITS.items()
+        for rule in field.metadata
+        if hasattr(rule, key)
     )
+    limits = " ".join(bounds).replace(" up to", " to").replace(" below", ", below")
     allowed = limits or ", ".join(kinds_of(field) or _choices(field.annotation))
     if isinstance(field.default, tuple) and ", ".join(map(str, field.default)) == allowed:
         allowed = "any of these"

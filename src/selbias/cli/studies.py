@@ -1,4 +1,4 @@
-"""The commands that run a study and show its results."""
+"""The commands that describe experiments, run studies and show their results."""
 
 import signal
 import sys
@@ -21,9 +21,24 @@ Settings = Annotated[
 Seed = Annotated[str | None, Option(metavar="S", help="The random seed.  [default: 0]")]
 Format = Annotated[str, Option(metavar="png|svg|pdf", help="The pictures' file format.")]
 Style = Annotated[str, Option(metavar="paper|slide", help="The pictures' size and lettering.")]
+NoFigures = Annotated[bool, Option("--no-figures", help="Draw no pictures.")]
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Where to write.  [default: a folder in results/]")
 ]
+
+
+def list_experiments(experiment: Annotated[str | None, Argument()] = None) -> None:
+    """List the experiments, or one experiment's parameters and outcomes."""
+    from selbias.cli import manual
+
+    print(manual.page(experiment) if experiment else manual.index())
+
+
+def new(experiment: str) -> None:
+    """Print a commented study file to start from."""
+    from selbias.cli import manual
+
+    print(manual.study_file(experiment))
 
 
 def run(
@@ -43,7 +58,7 @@ def run(
     fresh: Annotated[
         bool, Option("--fresh", help="Ignore saved work, and replace what the folder holds.")
     ] = False,
-    no_figures: Annotated[bool, Option("--no-figures", help="Draw no pictures.")] = False,
+    no_figures: NoFigures = False,
     skip_invalid: Annotated[
         bool, Option("--skip-invalid", help="Leave out and list impossible cells.")
     ] = False,
@@ -136,6 +151,50 @@ def gallery(folder: Path) -> None:
     from selbias.lecture import gallery
 
     sys.stdout.buffer.write(gallery.gallery(folder).encode())
+
+
+def compare(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A result stored with --keep-runs.")],
+    outcome: Annotated[str, Argument(metavar="OUTCOME", help="An outcome that has levels.")],
+    baseline: Annotated[str, Option(metavar="LEVEL", help="The level to subtract.")],
+    no_figures: NoFigures = False,
+    format: Format = "png",
+    style: Style = "paper",
+) -> None:
+    """Compare an outcome's levels run by run, and draw the differences."""
+    from selbias.results.folder import Folder, load
+    from selbias.results.report import as_text, of_differences
+    from selbias.study.figure_spec import Look
+
+    look = Look.parse({"format": format, "style": style})
+    result = load(folder)
+    differences = result.compare(outcome, baseline)
+    print(as_text(of_differences(differences, result.about)))
+    if no_figures:
+        return
+
+    from selbias.plots.figures import difference_writers
+
+    writers = difference_writers(differences, look.format, look.style)
+    with Folder.claim(folder) as claimed:
+        print("\nDrawn in", *claimed.add(writers))
+
+
+def build(
+    files: Annotated[list[Path] | None, Argument()] = None,
+    format: Format = "png",
+    style: Style = "paper",
+    workers: str | None = None,
+    gallery: bool = False,
+    slides: bool = False,
+    stamps: Annotated[Path | None, Option(help="The folder of NAME.due and NAME.d.")] = None,
+) -> None:
+    """Run and draw these studies. This is the command that the Makefile calls."""
+    from selbias import api, building
+
+    options = api.Options.parse({"format": format, "style": style, "workers": workers})
+    out = building.build(files or [], options, stamps, gallery=gallery, slides=slides)
+    print(f"\nThe figures are in {out}/")
 
 
 def _changes(settings: list[str] | None) -> dict[str, Any]:

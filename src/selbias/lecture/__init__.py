@@ -1,1 +1,1 @@
-"""What is made from the studies for readers: the gallery, and the order of the lecture."""
+"""The lecture and the other studies as a Markdown gallery, a PDF deck and an interactive page."""

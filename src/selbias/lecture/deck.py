@@ -29,7 +29,7 @@ def write_deck(results: Sequence[Result], path: Path) -> None:
 
 
 def slides_of(results: Sequence[Result]) -> Iterator[StyledFigure]:
-    """The deck's slides. A question has its own, so that a class can guess before it sees more."""
+    """The deck's slides. Each question has one to itself, so that a class can guess first."""
     yield _headline(TITLE)
     steps = lecture(results)
     for number, (result, name) in enumerate(steps, 1):
@@ -54,7 +54,7 @@ def _headline(text: str, above: str = "") -> StyledFigure:
 
 @styled(POINTS)
 def _bullets(heading: str, items: list[str]) -> list[StyledFigure]:
-    """A list under this heading, on as many slides as it needs."""
+    """The slides of a bulleted list, as many as it needs."""
     slides: list[StyledFigure] = []
     indent, top = MARGIN + 1.2 * em(), 0.0
     for item in items:

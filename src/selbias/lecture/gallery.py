@@ -2,9 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -24,7 +23,7 @@ from selbias.results.tables import Table, markdown, side_by_side
 from selbias.study.figure_spec import FigureSpec
 
 MOST_POINTS = 3
-"""Of a curve, or along either side of a heat map, unless the figure's `quote` picks them."""
+"""The most points of a curve, or of a heat map's side, that a table of numbers shows unasked."""
 FRONT_PAGE = "README.md"
 TITLE = "Selection bias, illustrated"
 INTRODUCTION = f"""# {TITLE}
@@ -38,33 +37,40 @@ ADVICE_HEADING = "What to do in practice"
 COLOPHON = "This page is generated from the results beside it. To change it, edit the study files."
 
 
+def load_all(folder: Path) -> dict[str, Result]:
+    """The results in the subfolders of `folder`, by their names, in the order of the gallery."""
+    results = {path.parent.name: load(path.parent) for path in sorted(folder.glob(f"*/{ABOUT}"))}
+    if not results:
+        raise InputError(f"No subfolder of {folder} holds a result. Run a study into one first.")
+    return dict(sorted(results.items(), key=lambda item: item[1].about.order))
+
+
 def gallery(folder: Path) -> str:
-    """The results in the subfolders of `folder`, as one page."""
-    results = load_all(folder)
+    """The gallery of the results in the subfolders of `folder`, as one page."""
+    results = load_all(folder).values()
     parts = [f"{INTRODUCTION} {STANDARD_ERRORS}", *_lecture(results)]
     for chapter, members in _chapters(results).items():
-        parts += [f"# {_escaped(chapter)}" * bool(chapter), *map(_study, members)]
+        parts += [f"# {_escaped(chapter)}" if chapter else "", *map(_study, members)]
     return _page(parts)
 
 
-def pages(folder: Path) -> dict[str, str]:
+def pages(results: Collection[Result]) -> dict[str, str]:
     """The gallery by file name: a front page, which links to a page for each chapter."""
-    results = load_all(folder)
     chapters = _chapters(results)
     without_chapter = chapters.pop("", [])
     linked, contents = {}, []
     for number, (chapter, members) in enumerate(chapters.items(), 1):
-        file = (
-            "-".join([str(number), *re.findall(r"\w+", chapter.lower().replace("'", ""))])[:60]
-            + ".md"
-        )
+        words = re.findall(r"\w+", chapter.lower().replace("'", ""))
+        file = "-".join([str(number), *words])[:60] + ".md"
         back = f"A chapter of [{TITLE}]({FRONT_PAGE}). {STANDARD_ERRORS}"
         linked[file] = _page([f"# {_escaped(chapter)}", back, *map(_study, members)])
         findings = " ".join(_sentence(_title(result)) for result in members)
         contents.append(f"{number}. **[{_escaped(chapter)}]({quote(file)})**. {findings}")
-    further = ["## Further studies", "\n".join(contents)] if contents else []
-    further += [STANDARD_ERRORS] if without_chapter else []
-    front = [INTRODUCTION, *_lecture(results), *further, *map(_study, without_chapter)]
+    front = [INTRODUCTION, *_lecture(results)]
+    if contents:
+        front += ["## Further studies", "\n".join(contents)]
+    if without_chapter:
+        front += [STANDARD_ERRORS, *map(_study, without_chapter)]
     return {FRONT_PAGE: _page(front), **linked}
 
 
@@ -76,8 +82,7 @@ def lecture(results: Iterable[Result]) -> list[tuple[Result, str]]:
         for name, spec in specs_of(result).items()
         if spec.lecture is not None
     ]
-    placed.sort(key=lambda each: each[0])
-    return [(result, name) for _, result, name in placed]
+    return [(result, name) for _, result, name in sorted(placed, key=lambda each: each[0])]
 
 
 def advice(results: Iterable[Result]) -> list[str]:
@@ -88,16 +93,8 @@ def advice(results: Iterable[Result]) -> list[str]:
     return [spec.advice for spec in specs if spec.advice]
 
 
-def load_all(folder: Path) -> list[Result]:
-    """The results in the subfolders of `folder`, in the order of the gallery."""
-    results = [load(path.parent) for path in sorted(folder.glob(f"*/{ABOUT}"))]
-    if not results:
-        raise InputError(f"No subfolder of {folder} holds a result. Run a study into one first.")
-    return sorted(results, key=lambda result: result.about.order)
-
-
-def _chapters(results: list[Result]) -> dict[str, list[Result]]:
-    """The results that have figures outside the lecture."""
+def _chapters(results: Iterable[Result]) -> dict[str, list[Result]]:
+    """The results that have figures outside the lecture, by chapter."""
     chapters: dict[str, list[Result]] = {}
     for result in results:
         if any(spec.lecture is None for spec in specs_of(result).values()):
@@ -105,7 +102,7 @@ def _chapters(results: list[Result]) -> dict[str, list[Result]]:
     return chapters
 
 
-def _lecture(results: list[Result]) -> list[str]:
+def _lecture(results: Collection[Result]) -> list[str]:
     parts = []
     for number, (result, name) in enumerate(lecture(results), 1):
         spec = specs_of(result)[name]
@@ -129,36 +126,34 @@ def _study(result: Result) -> str:
 
 
 def _figure(result: Result, name: str, spec: FigureSpec) -> list[str]:
-    """A figure's pictures, its paragraph, and the numbers that carry its finding."""
+    """The paragraphs of a figure: its pictures, its caption, and its main numbers."""
     assert result.folder
     charts, folder = named_charts(result, name, spec), result.folder.name
-    pictures = []
+    parts = []
     for stem, chart in charts.items():
-        files = [file for file in (f"{stem}.png", f"{stem}.svg") if file in result.about.files]
-        finding = _escaped(chart.title or stem)
-        pictures += [f"![{finding}]({quote(f'{folder}/{file}')})" for file in files[:1]]
-    lead = "" if pictures else f"**{_escaped(charts[name].title or name)}.** "
+        if files := [file for file in (f"{stem}.png", f"{stem}.svg") if file in result.about.files]:
+            parts.append(f"![{_escaped(chart.title or stem)}]({quote(f'{folder}/{files[0]}')})")
+    lead = "" if parts else f"**{_escaped(charts[name].title or name)}.** "
+    parts.append(lead + _escaped(spec.caption))
+
     table = min(spec.tables) if spec.kind == "difference" else "summary"
     link = f"[All the numbers]({quote(f'{folder}/{table}.csv')})."
-    numbers = [
-        _numbers(chart, link) for chart in charts.values() if isinstance(chart, SummaryChart)
-    ]
-    return [*pictures, lead + _escaped(spec.caption), *chain(*numbers)]
+    for chart in charts.values():
+        if isinstance(chart, SummaryChart) and len(rows := _picked(chart)):
+            parts += _numbers(chart, rows, link)
+    return parts
 
 
-def _numbers(chart: SummaryChart, link: str) -> list[str]:
-    """A table of the few numbers that a chart quotes, and its legend."""
-    if (rows := _picked(chart)).empty:
-        return []
+def _numbers(chart: SummaryChart, rows: pd.DataFrame, link: str) -> list[str]:
+    """A Markdown table of these rows of a chart, and its legend."""
     labels = {panel.value_label for panel in chart.panels}
     differ = bool(chart.grid) and len(labels) > 1
     titles = [
         ", ".join(filter(None, [each.value_label * differ, each.row_title, each.title]))
         for each in chart.panels
     ]
-    rows = rows.sort_values("panel", kind="stable").assign(
-        title=lambda each: each["panel"].map(titles.__getitem__)
-    )
+    rows = rows.sort_values("panel", kind="stable")
+    rows["title"] = [titles[panel] for panel in rows["panel"]]
     keys = [key for key in ("title", "x_name") if key in rows and rows[key].any()]
     if isinstance(chart, Heatmap):
         headings = f"{chart.heading('y')}: " + rows["y_name"]
@@ -194,7 +189,7 @@ def _picked(chart: SummaryChart) -> pd.DataFrame:
     if chart.spec.quote:
         is_whole = not chart.shares  # A part need not hold what is quoted.
         return rows.loc[filtered(chart.rows, chart.spec.quote, required=is_whole).index]
-    for axis in "xy" if isinstance(chart, Heatmap) else "x" * isinstance(chart, Lines):
+    for axis in {Heatmap: ["x", "y"], Lines: ["x"]}.get(type(chart), []):
         rows = rows[rows[axis].isin(evenly(sorted(rows[axis].unique()), MOST_POINTS))]
     return rows
 
@@ -216,5 +211,5 @@ def _page(parts: Iterable[str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    """Text that Markdown shows as it is, even at the start of a line."""
+    """Text escaped for Markdown, also where it would start a list."""
     return re.sub(r"^(\d*)([-+.)])(?= |$)", r"\1\\\2", markdown(text))

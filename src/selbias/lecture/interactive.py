@@ -1,4 +1,4 @@
-"""The lecture as one page that students can play with, made from the stored results.
+"""The interactive page of the lecture, made from the stored results.
 
 The page holds its own data, style and script. The script only looks values up and averages them.
 """
@@ -10,7 +10,7 @@ import jinja2
 import pandas as pd
 
 from selbias.errors import InputError
-from selbias.lecture.gallery import advice, load_all
+from selbias.lecture.gallery import advice
 from selbias.plots.figures import specs_of
 from selbias.results.result import Result
 from selbias.study.file import Samples
@@ -32,9 +32,8 @@ STUDIES = {"page-coins", "page-degree", "page-folds", *(study for study, _ in FI
 Record = dict[str, Any]
 
 
-def page(folder: Path) -> str:
-    """The page, from a folder of results that has all the `STUDIES`."""
-    results = {result.folder.name: result for result in load_all(folder) if result.folder}
+def page(results: dict[str, Result]) -> str:
+    """The page's HTML, from results by name that include all the `STUDIES`."""
     try:
         return _rendered(results)
     except (KeyError, jinja2.UndefinedError) as error:
@@ -65,18 +64,17 @@ def _rendered(results: dict[str, Result]) -> str:
     prose = {scene: specs_of(results[study])[name] for scene, (study, name) in FIGURES.items()}
     template = templates.get_template("interactive.html")
     script = Path(__file__).with_suffix(".js").read_text("utf-8")
-    closing = advice(list(results.values()))
-    return template.render(data=data, prose=prose, advice=closing, script=script)
+    return template.render(data=data, prose=prose, advice=advice(results.values()), script=script)
 
 
 def _means(result: Result) -> list[Record]:
-    """For each cell: its parameters, its number of runs, and its means, as in "test[kfold]"."""
+    """A record per cell: its parameters, its number of runs, and means such as "test[kfold]"."""
     table = result.wide().assign(runs=result.summary.groupby("cell")["runs"].first())
     return _records(table.dropna(axis="columns"))
 
 
 def _contests(result: Result) -> list[Record]:
-    """Each cell with the flips that its winners got right, and every model's in a few contests."""
+    """The cells of the coin scene, with each winner's hits, and every model's in a few runs."""
     cells = _means(result)
     for number, cell in enumerate(cells):
         runs, flips = _sample(result, Samples.OUTCOMES, number), cell["n_validation"]
@@ -84,15 +82,15 @@ def _contests(result: Result) -> list[Record]:
         cell["tested"] = _counts(runs["test"], cell["n_test"])
         scores = _sample(result, "scores", number).groupby("run")["validation"]
         contests = [{"run": run, "right": _counts(each, flips)} for run, each in scores]
-        # As a replay does, open with the typical run: the one that is nearest to the means.
-        told = runs[["validation", "test"]].head(len(contests))
-        typical = ((told - [cell["validation"], cell["test"]]) ** 2).sum(axis=1).argmin()
+        # The page opens with the typical run, the one that is nearest to the means.
+        shown = runs[["validation", "test"]].head(len(contests))
+        typical = ((shown - [cell["validation"], cell["test"]]) ** 2).sum(axis=1).argmin()
         cell["contests"] = contests[typical:] + contests[:typical]
     return cells
 
 
 def _fits(result: Result) -> Record:
-    """The only cell, with the points, curves and scores of a few samples."""
+    """The one cell of the degree scene, with the points, curves and scores of a few samples."""
     (cell,) = _means(result)
     points, curves, scores = (_sample(result, step, 0) for step in ("points", "curves", "scores"))
     cell["samples"] = [
@@ -107,7 +105,7 @@ def _fits(result: Result) -> Record:
 
 
 def _folds(result: Result) -> list[Record]:
-    """Each cell with the folds and the winners of a few samples."""
+    """The cells of the folds scene, with the folds and the winners of a few samples."""
     cells = _means(result)
     for number, cell in enumerate(cells):
         folds, winners = (_sample(result, step, number) for step in ("folds", "winners"))

@@ -1,1 +1,1 @@
-"""What a study yields: `Result`, its files, and how it reads as text."""
+"""The `Result` of a study: its statistics, its folder, and its reports and tables."""

@@ -1,4 +1,4 @@
-"""Format 1 of a stored result: the contents of `study.json`."""
+"""The metadata of a result, which is stored as `study.json`."""
 
 from typing import Any, Literal, Self
 
@@ -21,14 +21,14 @@ class About(BaseModel):
     format: Literal[1] = 1
     experiment: str
     source: str
-    """What `selbias run` was given: an experiment's name or a file's."""
+    """The name of the experiment or the file that `selbias run` was given."""
     title: str
     order: int
     chapter: str = ""
     overridden: bool
     """Whether the settings differ from those of the study file, for which its titles hold."""
     other_cells: bool = False
-    """Whether its parameters differ too, and not just its runs, seed or precision."""
+    """Whether the overrides reach the parameters, and not just the runs, seed or precision."""
     runs: int
     seed: int
     precision: float | dict[str, float] | None
@@ -41,9 +41,9 @@ class About(BaseModel):
     capped: list[int]
     versions: dict[str, str]
     labels: dict[str, str]
-    """Words for parameters, outcomes, "score" and "level"."""
+    """Display names for parameters, outcomes, "score" and "level"."""
     claims: list[list[Claim]] = []
-    """What the cells declare, without repeats. Releases before 0.3.0 stored nothing here."""
+    """The distinct lists of claims that the cells declare. Empty before release 0.3.0."""
     claims_of_cells: list[int] = []
     """Each cell's position in `claims`, if that has more than one item."""
     default_figure: dict[str, Any] = {}
@@ -82,14 +82,14 @@ class About(BaseModel):
         )
 
     def claims_in(self, cell: int, level: str) -> list[Claim]:
-        """What the experiment declares for this level of this cell."""
+        """The claims that the experiment declares for this level of this cell."""
         place = self.claims_of_cells[cell] if self.claims_of_cells else 0
         claims = self.claims[place] if self.claims else []
         return [claim for claim in claims if claim.levels is None or level in claim.levels]
 
     @property
     def finding(self) -> str:
-        """The title, which holds only at the study's own settings; otherwise nothing."""
+        """The study's title, or "" if its settings were overridden, as it may then be false."""
         return "" if self.overridden else self.title
 
 

@@ -1,11 +1,13 @@
-"""An estimator's bias, spread, error and coverage (Morris, White and Crowther, 2019).
+"""Comparing methods on their runs: paired differences, and measures of performance.
 
-Each measure is the mean of one value per run, or the root of such a mean. So each gets its MCSE
-and its interval from the rule that the summary uses.
+The measures are those of Morris, White and Crowther (2019). Each is the mean of one value per run,
+or the root of such a mean, so its MCSE and its interval follow the rules of the summary.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from functools import reduce
 from numbers import Real
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -13,10 +15,10 @@ import pandas as pd
 
 from selbias.arrays import Bools, Floats, Ints
 from selbias.errors import InputError, choose
-from selbias.experiment import OVERALL
-from selbias.results.dimensions import labelled, parameters, ranks, summary_columns
-from selbias.results.first_runs import FIRST_RUNS, median_interval, middle
-from selbias.results.means import Mean, Traits, inherited
+from selbias.experiment import COLUMNS, OVERALL
+from selbias.results.dimensions import ranks
+from selbias.results.first_runs import FIRST_RUNS, median_interval, sorted_median
+from selbias.results.means import Mean, Traits
 from selbias.results.runs import Groups, KeptRuns, KeptSeries
 
 MEASURES = {
@@ -27,7 +29,63 @@ MEASURES = {
     "coverage": "Coverage",
 }
 """Each measure's name in a figure."""
+ROUNDING = 1e-12
+"""Two values that differ by less than this share of their size count as equal."""
 _BAD_TRUTH = "truth= takes a finite number, or the name of what holds one for each run."
+
+
+def compare(kept: KeptRuns, outcome: str, baseline: str) -> pd.DataFrame:
+    """The paired differences between each level and the baseline, in the cells that have both."""
+    outcome = choose("outcome", outcome, kept.outcomes)
+    levels = kept.levels(outcome)
+    if len(levels) < 2:
+        remedy = "Have `simulate` return a mapping from each method's name to its values."
+        if others := [name for name in kept.outcomes if len(kept.levels(name)) > 1]:
+            remedy = f"Choose from: {', '.join(others)}."
+        raise InputError(f"{outcome!r} has no levels to compare. {remedy}")
+    baseline = choose("level", baseline, levels)
+    levels.remove(baseline)
+
+    subtracted = kept.series(outcome, baseline)
+    paired = {name: _paired(kept.cells, kept.series(outcome, name), subtracted) for name in levels}
+    rows = _stacked(paired).assign(baseline=baseline)
+    if rows.empty:
+        raise InputError(
+            f"No cell has both {baseline!r} and another level. Only the levels of one cell share "
+            "their data, so list them together, as in schemes=[kfold,loo], and do not sweep them."
+        )
+    return _with_settings(rows, kept.settings, outcome)
+
+
+@np.errstate(all="ignore")
+def _paired(cells: Groups, level: KeptSeries, baseline: KeptSeries) -> pd.DataFrame:
+    """The statistics of level minus baseline, indexed by cell. A run fails if either failed."""
+    differences = level.values - baseline.values
+    differences[np.abs(differences) < ROUNDING * np.abs(baseline.values)] = 0
+    used = np.isfinite(differences)
+    differences[~used] = np.nan
+
+    # Levels that mostly tie differ in rare steps. The smallest one seen stands for their size.
+    steps = np.where(used & (differences != 0), np.abs(differences), np.inf)
+    traits = _inherited(level.traits, baseline.traits)._replace(
+        exact=level.traits.exact - baseline.traits.exact,
+        step=np.nan_to_num(np.minimum.reduceat(steps, cells.starts), posinf=0),
+    )
+    mean = cells.mean_with_error(differences, used, traits)
+
+    runs = np.arange(min(FIRST_RUNS, cells.sizes.max()))
+    first_runs = differences.take(cells.starts[:, None] + runs, mode="clip")
+    ranked = np.sort(np.where(runs < cells.sizes[:, None], first_runs, np.nan))
+    n_ranked = np.isfinite(ranked).sum(axis=1)
+    median_low, median_high = np.where(traits.dependent, np.nan, median_interval(ranked, n_ranked))
+    columns = _summary_columns(mean, cells.sizes, cells.count(~used)) | {
+        "sd": mean.sd,
+        "exact": traits.exact,
+        "median": sorted_median(ranked, n_ranked),
+        "median_low": median_low,
+        "median_high": median_high,
+    }
+    return pd.DataFrame(columns)[level.present & baseline.present]
 
 
 def performance(
@@ -56,29 +114,28 @@ def performance(
     """
     if not isinstance(frame, pd.DataFrame) or frame.empty:
         raise InputError("performance() takes a DataFrame with a row for each run.")
-    names = _checked({"estimate": estimate, "truth": truth, "se": se, "low": low, "high": high})
+    names = _names({"estimate": estimate, "truth": truth, "se": se, "low": low, "high": high})
     by = [] if by is None else [by] if isinstance(by, str) else by
     keys = [_column(frame, name) for name in by]
-    order, sizes = _grouped(keys, len(frame))
+    order, groups = _grouped(keys, len(frame))
     runs = {role: _numbers(_column(frame, name))[order] for role, name in names.items()}
     if "truth" not in runs:
         runs["truth"] = np.full(len(frame), float(truth))
-    firsts = order[np.cumsum(sizes) - sizes]
-    settings = {str(key.name): key.array[firsts] for key in keys}
-    rows = _measures(Groups(sizes), runs, nominal, known={})
-    return labelled(rows, pd.DataFrame(settings, range(len(sizes))), str(estimate))
+    settings = {str(key.name): key.array[order[groups.starts]] for key in keys}
+    rows = _measures(groups, runs, nominal, traits={})
+    return _with_settings(rows, pd.DataFrame(settings, range(len(groups.sizes))), str(estimate))
 
 
 def performance_of_levels(kept: KeptRuns, given: Mapping[str, Any], nominal: float) -> pd.DataFrame:
     """The measures of each cell and level. `given` has the other arguments of `performance`."""
-    names, truth, fixed = _checked(given), given["truth"], {}
+    names, truth, fixed = _names(given), given["truth"], {}
     if "truth" in names:
-        truth = choose("outcome or parameter", truth, [*kept.outcomes, *parameters(kept.summary)])
+        truth = choose("outcome or parameter", truth, [*kept.outcomes, *kept.settings.columns[1:]])
     if truth not in kept.outcomes:
         truths = kept.settings[truth] if names.pop("truth", None) else [truth] * len(kept.settings)
         if not all(map(_is_a_finite_number, truths)):
             raise InputError(_BAD_TRUTH)
-        fixed["truth"] = kept.cells.for_each_run(np.array(truths, float))
+        fixed["truth"] = np.array(truths, float).repeat(kept.cells.sizes)
     names = {role: choose("outcome", str(name), kept.outcomes) for role, name in names.items()}
     estimate = names["estimate"]
     for name in names.values():
@@ -95,17 +152,17 @@ def performance_of_levels(kept: KeptRuns, given: Mapping[str, Any], nominal: flo
                 f"Name an outcome with the levels of {estimate!r}, or with none."
             )
         runs = fixed | {role: each.values for role, each in series.items()}
-        known = {role: each.known for role, each in series.items()}
-        rows = _measures(kept.cells, runs, nominal, known)
+        traits = {role: each.traits for role, each in series.items()}
+        rows = _measures(kept.cells, runs, nominal, traits)
         levels[level] = rows[present[rows.index]]
-    return kept.by_cell(estimate, levels)
+    return _with_settings(_stacked(levels), kept.settings, estimate)
 
 
 @np.errstate(all="ignore")
 def _measures(
-    groups: Groups, runs: Mapping[str, Floats], nominal: float, known: Mapping[str, Traits]
+    groups: Groups, runs: Mapping[str, Floats], nominal: float, traits: Mapping[str, Traits]
 ) -> pd.DataFrame:
-    """A row per group and measure, indexed by group. The mappings are keyed by argument, as "se".
+    """A row per group and measure, indexed by group. The mappings' keys are arguments, as "se".
 
     A group's measures rest on the same runs, those in which nothing failed. A group with no
     standard errors or no intervals at all has not failed: it lacks the measure that needs them.
@@ -116,49 +173,50 @@ def _measures(
     reported = {}
     if "se" in runs:
         reported["model_se"] = np.isfinite(runs["se"])
-    if "low" in runs and "high" in runs:  # An infinite bound is an open end.
+    if "low" in runs:  # An infinite bound is an open end.
         reported["coverage"] = ~(np.isnan(runs["low"]) | np.isnan(runs["high"]))
     applies = {measure: groups.any(flags) for measure, flags in reported.items()}
     used = np.isfinite(errors)
     for measure, flags in reported.items():
-        used &= flags | groups.for_each_run(~applies[measure])
+        used &= flags | ~applies[measure].repeat(groups.sizes)
 
-    def of(*roles: str) -> Traits:
-        return inherited(*(known.get(role, Traits()) for role in roles))
+    def traits_of(*roles: str) -> Traits:
+        return _inherited(*(traits.get(role, Traits()) for role in roles))
 
-    of_errors = of("estimate", "truth")
-    bias = groups.mean_with_error(errors, used, of_errors)
-    deviations = errors - groups.for_each_run(bias.mean)
-    means = {"bias": bias, "empirical_se": _sd(groups, deviations, used, of_errors)}
+    error_traits = traits_of("estimate", "truth")
+    bias = groups.mean_with_error(errors, used, error_traits)
+    deviations = errors - bias.mean.repeat(groups.sizes)
+    means = {"bias": bias, "empirical_se": _sd(groups, deviations, used, error_traits)}
     if "model_se" in reported:
-        means["model_se"] = _root(groups.mean_with_error(runs["se"] ** 2, used, of("se")))
-    means["rmse"] = _root(groups.mean_with_error(errors**2, used, of_errors))
+        means["model_se"] = _root(groups.mean_with_error(runs["se"] ** 2, used, traits_of("se")))
+    means["rmse"] = _root(groups.mean_with_error(errors**2, used, error_traits))
     if "coverage" in reported:
-        means["coverage"] = _coverage(groups, runs, used, of("low", "truth", "high"))
+        means["coverage"] = _coverage(groups, runs, used, traits_of("low", "truth", "high"))
 
-    n_groups, failed = len(groups.sizes), groups.count(~used)
-    stacked = Mean(*map(np.concatenate, zip(*means.values(), strict=True)))
+    n_groups = len(groups.sizes)
+    group = np.tile(np.arange(n_groups), len(means))
+    all_means = Mean(*map(np.concatenate, zip(*means.values(), strict=True)))
     promised = [{"bias": 0, "coverage": nominal}.get(measure, np.nan) for measure in means]
     columns = {
         "measure": np.repeat(list(means), n_groups),
-        **summary_columns(stacked, np.tile(groups.sizes, len(means)), np.tile(failed, len(means))),
+        **_summary_columns(all_means, groups.sizes[group], groups.count(~used)[group]),
         "nominal": np.repeat(promised, n_groups),
     }
-    rows = pd.DataFrame(columns, np.tile(np.arange(n_groups), len(means)))
-    return rows[np.concatenate([applies.get(each, np.full(n_groups, True)) for each in means])]
+    wanted = np.concatenate([applies.get(measure, np.full(n_groups, True)) for measure in means])
+    return pd.DataFrame(columns, group)[wanted]
 
 
-def _sd(groups: Groups, deviations: Floats, used: Bools, known: Traits) -> Mean:
+def _sd(groups: Groups, deviations: Floats, used: Bools, traits: Traits) -> Mean:
     """The standard deviation, with an MCSE from the fourth moment, which assumes no normality."""
     n = groups.count(used)
-    variance = groups.mean_with_error(deviations**2 * groups.for_each_run(n / (n - 1)), used, known)
+    squares = deviations**2 * (n / (n - 1)).repeat(groups.sizes)
+    variance = groups.mean_with_error(squares, used, traits)
     # The deviations are from an estimated mean, which adds a term to the variance's own variance.
-    # It is small, unless it is all there is, as for values that are a fair coin's.
+    # It matters only if the squares hardly vary, as for a fair coin.
     mcse = np.hypot(variance.mcse, variance.mean * np.sqrt(2 / n / (n - 1)))
     margin = (variance.high - variance.mean) * mcse / variance.mcse
-    return _root(
-        variance._replace(mcse=mcse, low=variance.mean - margin, high=variance.mean + margin)
-    )
+    low, high = variance.mean - margin, variance.mean + margin
+    return _root(variance._replace(mcse=mcse, low=low, high=high))
 
 
 def _root(square: Mean) -> Mean:
@@ -168,18 +226,51 @@ def _root(square: Mean) -> Mean:
     return square._replace(mean=root, mcse=mcse, low=low, high=high)
 
 
-def _coverage(groups: Groups, runs: Mapping[str, Floats], used: Bools, known: Traits) -> Mean:
+def _coverage(groups: Groups, runs: Mapping[str, Floats], used: Bools, traits: Traits) -> Mean:
     """The share of intervals that hold the truth, with the binomial MCSE and Wilson's interval."""
     low, truth, high = runs["low"], runs["truth"], runs["high"]
     if (groups.any(low > high) & ~groups.any(low < high)).any():
         raise InputError("No run has low= below high=. Swap the two.")
     covered = ((low <= truth) & (truth <= high)).astype(float)
-    share = groups.mean_with_error(covered, used, Traits(is_event=True, dependent=known.dependent))
+    share = groups.mean_with_error(covered, used, Traits(is_event=True, dependent=traits.dependent))
     return share._replace(mcse=np.sqrt(share.mean * (1 - share.mean) / groups.count(used)))
 
 
-def _checked(given: Mapping[str, Any]) -> dict[str, str]:
-    """Those of the arguments that name a column or an outcome, after checking that they fit."""
+def _inherited(*sources: Traits) -> Traits:
+    """The traits of a series computed from these: heavy-tailed or dependent if any of them is."""
+    return Traits(
+        heavy_tailed=reduce(or_, (source.heavy_tailed for source in sources)),
+        dependent=reduce(or_, (source.dependent for source in sources)),
+    )
+
+
+def _summary_columns(mean: Mean, runs: Ints, failed: Ints) -> dict[str, Any]:
+    has_no_interval = pd.notna(mean.no_interval)
+    return {
+        "runs": runs,
+        "failed": failed,
+        **{name: getattr(mean, name) for name in ("mean", "mcse", "low", "high")},
+        "heavy_tailed": has_no_interval,
+        "no_interval": np.where(has_no_interval, mean.no_interval, np.nan),
+    }
+
+
+def _stacked(levels: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    rows = pd.concat(levels.values())
+    rows.insert(0, "level", np.repeat(list(levels), list(map(len, levels.values()))))
+    return rows
+
+
+def _with_settings(rows: pd.DataFrame, settings: pd.DataFrame, outcome: str) -> pd.DataFrame:
+    """Rows that are indexed by group, in that order, behind their group's settings."""
+    rows = rows.sort_index(kind="stable")
+    taken = {name: f"{name}_parameter" for name in ("outcome", *COLUMNS[3:], *rows.columns)}
+    front = settings.rename(columns=taken).iloc[rows.index].assign(outcome=outcome)
+    return pd.concat([each.reset_index(drop=True) for each in (front, rows)], axis="columns")
+
+
+def _names(given: Mapping[str, Any]) -> dict[str, str]:
+    """The arguments that name a column or an outcome, after checking that all fit together."""
     if (given["low"] is None) != (given["high"] is None):
         raise InputError("Coverage needs low= and high=. For an open end, give an infinite bound.")
     names = {role: name for role, name in given.items() if name is not None}
@@ -188,14 +279,13 @@ def _checked(given: Mapping[str, Any]) -> dict[str, str]:
     return names
 
 
-def _grouped(keys: Collection[pd.Series], n_rows: int) -> tuple[Ints, Ints]:
-    """The order that brings rows with the same keys together, and the sizes of their groups."""
-    groups = np.zeros(n_rows, int)
-    for key in keys:
-        places = ranks(key)
-        groups = pd.factorize(groups * (places.max() + 1) + places, sort=True)[0]
-    narrow = groups.astype(np.min_scalar_type(groups.max()))  # NumPy sorts these by radix.
-    return np.argsort(narrow, kind="stable"), np.bincount(groups)
+def _grouped(keys: list[pd.Series], n_rows: int) -> tuple[Ints, Groups]:
+    """The order that brings rows with the same keys together, and the groups that then form."""
+    codes = np.zeros(n_rows, int)
+    for places in map(ranks, keys):
+        codes = pd.factorize(codes * (places.max() + 1) + places, sort=True)[0]
+    narrow = codes.astype(np.min_scalar_type(codes.max()))  # NumPy sorts these by radix.
+    return np.argsort(narrow, kind="stable"), Groups(np.bincount(codes))
 
 
 def _column(frame: pd.DataFrame, name: str) -> pd.Series:
@@ -217,68 +307,3 @@ def _numbers(column: pd.Series) -> Floats:
 
 def _is_a_finite_number(value: object) -> bool:
     return isinstance(value, Real) and bool(np.isfinite(float(value)))
-
-
-ROUNDING = 1e-12
-"""Two values that differ by no more than this share of their size are the same."""
-
-
-def compare(kept: KeptRuns, outcome: str, baseline: str) -> pd.DataFrame:
-    """Each level minus the baseline, in the cells that have both."""
-    outcome = choose("outcome", outcome, kept.outcomes)
-    levels = kept.levels(outcome)
-    if len(levels) < 2:
-        raise InputError(f"{outcome!r} has no levels to compare. {_outcomes_with_levels(kept)}")
-    baseline = choose("level", baseline, levels)
-    levels.remove(baseline)
-
-    subtracted = kept.series(outcome, baseline)
-    paired = {
-        level: _paired(kept.cells, kept.series(outcome, level), subtracted).assign(
-            baseline=baseline
-        )
-        for level in levels
-    }
-    rows = kept.by_cell(outcome, paired)
-    if rows.empty:
-        raise InputError(
-            f"No cell has both {baseline!r} and another level. Only the levels of one cell share "
-            "their data, so list them together, as in schemes=[kfold,loo], and do not sweep them."
-        )
-    return rows
-
-
-@np.errstate(all="ignore")
-def _paired(cells: Groups, level: KeptSeries, baseline: KeptSeries) -> pd.DataFrame:
-    """A row for each cell that has both series. A run fails if it failed for either."""
-    differences = level.values - baseline.values
-    differences[np.abs(differences) < ROUNDING * np.abs(baseline.values)] = 0
-    used = np.isfinite(differences)
-    differences[~used] = np.nan
-    known = inherited(level.known, baseline.known)._replace(
-        exact=level.known.exact - baseline.known.exact, step=_smallest_step(cells, differences)
-    )
-    mean = cells.mean_with_error(differences, used, known)
-    ranked = np.sort(cells.first(differences, FIRST_RUNS))
-    n_ranked = np.isfinite(ranked).sum(axis=1)
-    median_low, median_high = np.where(known.dependent, np.nan, median_interval(ranked, n_ranked))
-    columns = summary_columns(mean, cells.sizes, cells.count(~used)) | {
-        "sd": mean.sd,
-        "exact": known.exact,
-        "median": middle(ranked, n_ranked),
-        "median_low": median_low,
-        "median_high": median_high,
-    }
-    return pd.DataFrame(columns)[level.present & baseline.present]
-
-
-def _smallest_step(cells: Groups, differences: Floats) -> Floats:
-    """The smallest difference other than 0. Levels that mostly tie differ in such rare steps."""
-    sizes = np.abs(differences)
-    return np.nan_to_num(cells.min(np.where(sizes > 0, sizes, np.inf)), posinf=0)
-
-
-def _outcomes_with_levels(kept: KeptRuns) -> str:
-    if names := [name for name in kept.outcomes if len(kept.levels(name)) > 1]:
-        return f"Choose from: {', '.join(names)}."
-    return "Have `simulate` return a mapping from each method's name to its values."

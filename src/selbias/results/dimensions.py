@@ -1,24 +1,22 @@
-"""The rows of a summary and of tables like it: their dimensions, and the order of their values."""
+"""The dimensions of a summary (parameters, outcome and level), and the order of their values."""
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from selbias.arrays import Ints
-from selbias.errors import InputError, choose
-from selbias.experiment import COLUMNS, OVERALL
+from selbias.errors import InputError
+from selbias.experiment import OVERALL
 from selbias.results.about import About
-from selbias.results.means import Mean
 from selbias.results.wording import NOT_SET, distinctly, plain
 
-_NEEDED = {"outcome", "runs", "failed", "mean", "mcse", "low", "high", "heavy_tailed"}
+_NEEDED = {"outcome", "runs", "failed", "mean", "mcse", "low", "high", "no_interval"}
 
 
 def parameters(rows: pd.DataFrame) -> list[str]:
-    """The columns that hold settings: those before "outcome", but for "cell" and "level"."""
+    """The names of the parameter columns: all before "outcome", except "cell" and "level"."""
     names = list(rows.columns)
     return [name for name in names[: names.index("outcome")] if name not in ("cell", "level")]
 
@@ -35,21 +33,18 @@ def varied(rows: pd.DataFrame, about: About) -> list[str]:
 
 
 def has_own(rows: pd.DataFrame, name: str) -> bool:
-    """Whether the rows have this column, and not as a parameter.
-
-    Those of `performance` have a "measure", and those of `compare` a "baseline".
-    """
+    """Whether the rows have a column, such as "measure" or "baseline", that is no parameter."""
     return name in rows and name not in parameters(rows)
 
 
 def measures_as_outcomes(rows: pd.DataFrame) -> pd.Series:
-    """Each row's measure, behind the name of its outcome if the rows have several."""
+    """Each row's measure, prefixed by its outcome if the rows have several outcomes."""
     several = varying(rows, ["outcome"])
     return rows["outcome"] + " " + rows["measure"] if several else rows["measure"]
 
 
 def checked(rows: object, caller: str) -> pd.DataFrame:
-    """A user's rows of `summary`, `compare` or `performance`, numbered from 0, with a level."""
+    """A checked copy of rows of `summary`, `compare` or `performance`, with a level column."""
     if not isinstance(rows, pd.DataFrame) or rows.empty or not set(rows) >= _NEEDED:
         raise InputError(
             f"{caller} takes one or more rows of a result's summary, of compare() or of "
@@ -66,37 +61,8 @@ def outcome_groups(summary: pd.DataFrame) -> dict[tuple[str, ...], list[str]]:
     return groups
 
 
-def rows_of(summary: pd.DataFrame, outcomes: Iterable[str]) -> pd.DataFrame:
-    """The rows of these outcomes, in this order within each cell."""
-    known = summary["outcome"].unique()
-    order = {choose("outcome", str(name), known): place for place, name in enumerate(outcomes)}
-    rows = summary[summary["outcome"].isin(order)]
-    by_outcome = rows.sort_values("outcome", key=lambda names: names.map(order), kind="stable")
-    return by_outcome.sort_values("cell", kind="stable")
-
-
-def summary_columns(mean: Mean, runs: Ints, failed: Ints) -> dict[str, Any]:
-    """Means and their counts of runs, under the names that a summary uses."""
-    has_no_interval = pd.notna(mean.no_interval)
-    return {
-        "runs": runs,
-        "failed": failed,
-        **{name: getattr(mean, name) for name in ("mean", "mcse", "low", "high")},
-        "heavy_tailed": has_no_interval,
-        "no_interval": np.where(has_no_interval, mean.no_interval, np.nan),
-    }
-
-
-def labelled(rows: pd.DataFrame, settings: pd.DataFrame, outcome: str) -> pd.DataFrame:
-    """Rows in the order of their index, each behind the row of `settings` at that position."""
-    rows = rows.sort_index(kind="stable")
-    taken = {name: f"{name}_parameter" for name in ("outcome", *COLUMNS[3:], *rows.columns)}
-    front = settings.rename(columns=taken).iloc[rows.index].assign(outcome=outcome)
-    return pd.concat([each.reset_index(drop=True) for each in (front, rows)], axis="columns")
-
-
 def ranks(column: pd.Series) -> Ints:
-    """Each value's place among the column's values: numbers rising, and names as they come.
+    """Each value's rank in the column: numbers in rising order, and names as they first appear.
 
     A categorical column keeps the order of its categories. A missing number comes last.
     """
@@ -108,18 +74,16 @@ def ranks(column: pd.Series) -> Ints:
 
 
 def texts(column: pd.Series) -> pd.Series:
-    """A column's values as text. Values that differ read differently."""
+    """A column's values as text, with distinct texts for distinct values."""
     places, values = pd.factorize(column, use_na_sentinel=False)
-    return pd.Series(
-        np.array([text or NOT_SET for text in distinctly(values)], object)[places], column.index
-    )
+    distinct = np.array([text or NOT_SET for text in distinctly(values)], object)
+    return pd.Series(distinct[places], column.index)
 
 
 def is_numeric(column: pd.Series) -> bool:
-    """Whether all of a column's values have places on a number line.
+    """Whether all of a column's values are finite numbers.
 
-    A parameter's type says so. Levels are all stored as text, and count as numbers only if
-    written as Python writes one: 3.1 is a number, and 3.10 a name.
+    Levels are stored as text, and count only if written as Python writes numbers: 3.1, not 3.10.
     """
     if column.dtype.kind in "iuf":
         return bool(np.isfinite(column.to_numpy(float, na_value=np.nan)).all())

@@ -1,7 +1,4 @@
-"""Medians, histograms and early running means, which need single runs and not just their sums.
-
-They are taken from a cell's first runs, its head.
-"""
+"""Medians, histograms and early running means, computed from each cell's first runs."""
 
 from functools import cache
 from typing import NamedTuple
@@ -12,7 +9,7 @@ from selbias.arrays import Bools, Floats, Ints
 from selbias.results.means import Z, running_sums
 
 FIRST_RUNS = 10_000
-"""The number of first runs on which a median rests, since it cannot be summed as runs go by."""
+"""The number of runs behind a median or a histogram, which need single values and not sums."""
 BINS = 40
 
 
@@ -20,7 +17,7 @@ class FirstRuns(NamedTuple):
     """The statistics of a cell's first runs."""
 
     counts: Floats
-    """(n_counts,): numbers of runs on a log scale, up to all of the head."""
+    """(n_counts,): numbers of runs on a log scale. The last is all of the first runs."""
     sums: Floats
     """(n_counts, 4, n_series)"""
     medians: Floats
@@ -34,7 +31,7 @@ class FirstRuns(NamedTuple):
 
 
 def summarise(values: Floats, dependent: Bools, *, detailed: bool) -> FirstRuns:
-    """The `FirstRuns` of values (n_series, runs). `detailed` adds a fine curve and histograms."""
+    """The statistics of values (n_series, runs). `detailed` adds a fine curve and histograms."""
     counts = _on_a_log_scale(values.shape[1], per_decade=30 if detailed else 1)
     sums = running_sums(values, counts)
     n_finite = sums[:, 0].astype(int)
@@ -42,7 +39,7 @@ def summarise(values: Floats, dependent: Bools, *, detailed: bool) -> FirstRuns:
     medians = []
     for count, n in zip(counts, n_finite, strict=True):
         ranked[:, :count].sort()
-        medians.append(middle(ranked, n))
+        medians.append(sorted_median(ranked, n))
     bars = [np.empty((4, 0))]
     for row, n in enumerate(n_finite[-1]) if detailed else ():
         bars.append(np.insert(histogram(ranked[row, :n]), 0, row, axis=0))
@@ -58,15 +55,15 @@ def _on_a_log_scale(runs: int, per_decade: int) -> list[int]:
     return [*counts[counts < runs].tolist(), runs]
 
 
-def middle(ranked: Floats, n: Ints) -> Floats:
-    """The median of each row, which starts with its `n` finite values in order, or with NaN."""
+def sorted_median(ranked: Floats, n: Ints) -> Floats:
+    """The median of each row, given that it holds its `n` finite values in order and then NaN."""
     rows = np.arange(len(ranked))
     below, above = ranked[rows, np.maximum(n - 1, 0) // 2], ranked[rows, n // 2]
     return np.asarray(below / 2 + above / 2)
 
 
 def median_interval(ranked: Floats, n: Ints) -> Floats:
-    """(2, n_rows): the 95% interval of each such median. Fewer than six values give none."""
+    """The 95% interval of each `sorted_median`, (2, n_rows). Fewer than six values give NaN."""
     # The count of values below the true median is binomial, with a spread of half the root of n.
     rank = np.floor((n + 1 - Z * np.sqrt(n)) / 2).astype(int)
     has_one = rank > 0
@@ -75,9 +72,9 @@ def median_interval(ranked: Floats, n: Ints) -> Floats:
 
 
 def histogram(values: Floats) -> Floats:
-    """Finite values -> (3, n_bars): each bar's left edge, right edge and share of the values.
+    """The histogram of finite values, (3, n_bars): left edges, right edges and shares.
 
-    There is a bar for each value if they are few; else bins, which leave out the far outliers.
+    Up to `BINS` distinct values get a bar each. More are binned, without their far outliers.
     """
     if not len(values):
         return np.empty((3, 0))

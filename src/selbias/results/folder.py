@@ -1,4 +1,4 @@
-"""A result's folder: its name, loading it, and storing into it.
+"""A result's folder: loading it, storing into it, and its default name.
 
 There is one writer at a time, a result's files arrive all or none, and no other file is touched.
 """
@@ -9,19 +9,22 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path, PurePath
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
-from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.parameters import spell
 from selbias.results.about import About
-from selbias.results.csv_files import column_types, read_table, write_table
 from selbias.results.result import Result
+from selbias.results.summary import as_text
+from selbias.results.tables import FORMULA, spreadsheet
+from selbias.results.wording import UNEXPLAINED
 from selbias.study.study import Study
 
 ABOUT = "study.json"
@@ -32,9 +35,10 @@ RESULTS = Path("results")
 LONGEST_NAME = 80
 TOLERANCE = 0.1
 """The share of an MCSE that counts as rounding, which can turn a run or two in 10,000."""
+_ARROW_NAMES = {"str": "string", "object": "string", "boolean": "bool"}
 
 Writers = Mapping[str, Callable[[Path], object]]
-"""For each file's name, what writes it to a given path."""
+"""For each file's name, a function that writes it to a given path."""
 
 
 def load(folder: str | Path) -> Result:
@@ -42,13 +46,17 @@ def load(folder: str | Path) -> Result:
     folder = Path(folder)
     about = read_about(folder)
     tables = {
-        name: read_table(_newest(folder, f"{name}.csv"), types)
+        name: _read_table(_newest(folder, f"{name}.csv"), types)
         for name, types in about.tables.items()
     }
+    if "summary" in tables and "no_interval" not in (old := tables["summary"]):  # Release 0.1.0.
+        reasons = as_text(old["heavy_tailed"].map({True: UNEXPLAINED}))
+        tables["summary"] = old.assign(no_interval=reasons, median_low=np.nan, median_high=np.nan)
     return Result(about, tables, folder, _kept(folder, about))
 
 
 def read_about(folder: Path) -> About:
+    """The metadata of a stored result."""
     path = _newest(folder, ABOUT)
     if not path.is_file():
         raise InputError(f"{folder} holds no result. Name a folder that `selbias run` wrote.")
@@ -56,42 +64,39 @@ def read_about(folder: Path) -> About:
 
 
 class Folder:
-    """A locked folder, from `Folder.claim`. Files are written to `staging`, and arrive together."""
+    """A result's folder, locked for writing. Files go to `staging`, and then arrive together."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.staging = path.absolute() / ".selbias-staging"
         self._move_in()
         self.about = read_about(path) if (path / ABOUT).exists() else None
+        shutil.rmtree(self.staging, ignore_errors=True)
+        self.staging.mkdir()
 
     @classmethod
     @contextmanager
     def claim(cls, path: Path) -> Iterator["Folder"]:
+        """Create the folder if it is missing, and hold its lock."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(path.absolute() / ".selbias.lock", timeout=0)
         try:
             path.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
+            locked = FileLock(path.absolute() / ".selbias.lock").acquire(timeout=0)
         except Timeout:
             raise InputError(
                 f"{path} is busy: another selbias command is writing there. "
                 "Wait for it, or choose another --out."
             ) from None
         except OSError as error:
-            raise InputError(
-                f"Cannot write to {path}: {error.strerror}. Choose another --out."
-            ) from None
-        try:
+            message = f"Cannot write to {path}: {error.strerror}. Choose another --out."
+            raise InputError(message) from None
+        with locked:
             folder = cls(path)
-            shutil.rmtree(folder.staging, ignore_errors=True)
-            folder.staging.mkdir()
             try:
                 yield folder
             finally:
                 shutil.rmtree(folder.staging, ignore_errors=True)
-        finally:
-            lock.release()
 
     def check(self, names: Iterable[str]) -> None:
         """Refuse if one of these names is taken by a file that selbias did not write."""
@@ -104,11 +109,11 @@ class Folder:
                 )
 
     def store(self, result: Result, *, fresh: bool = False) -> Result:
-        """Write the tables, beside any staged runs. Files of other numbers are removed."""
-        others = [] if fresh else self._still_true(result)
+        """Write a result's tables and any staged runs, and remove the files of older numbers."""
+        others = [] if fresh else self._still_valid(result)
         for name, table in result.tables.items():
-            write_table(table, self.staging / f"{name}.csv")
-        types = {name: column_types(table) for name, table in result.tables.items()}
+            _write_table(table, self.staging / f"{name}.csv")
+        types = {name: _column_types(table) for name, table in result.tables.items()}
         about = self._commit(result.about.model_copy(update={"tables": types, "files": others}))
         return replace(result, about=about, folder=self.path, kept=_kept(self.path, about))
 
@@ -120,17 +125,27 @@ class Folder:
         self._commit(self.about)
         return [self.path / name for name in writers]
 
-    def _still_true(self, result: Result) -> list[str]:
-        """The stored files that hold for this result: pictures up to rounding, and runs exactly."""
-        if not (self.about and same_study(self.about, result.about)):
+    def holds(self, result: Result, tables: Iterable[str]) -> bool:
+        """Whether the folder has this result's study, and these tables of it up to rounding."""
+        ignored = {"files", "tables", "versions"}
+        new = result.about.model_dump(mode="json", exclude=ignored)
+        if self.about and self.about.model_dump(mode="json", exclude=ignored) == new:
+            with suppress(InputError, KeyError):
+                return all(_agree(self._table(name), result.tables[name]) for name in tables)
+        return False
+
+    def _table(self, name: str) -> pd.DataFrame:
+        assert self.about
+        return _read_table(self.path / f"{name}.csv", self.about.tables[name])
+
+    def _still_valid(self, result: Result) -> list[str]:
+        """The stored files that fit this result: pictures up to rounding, and runs exactly."""
+        if not (self.about and self.holds(result, ["summary"])):
             return []
-        with suppress(InputError, KeyError):
-            stored = read_table(self.path / "summary.csv", self.about.tables["summary"])
-            if same_numbers(stored, result.summary):
-                is_exact = stored["mean"].equals(result.summary["mean"])
-                gone = (".csv",) if is_exact else (".csv", RUNS)
-                return [name for name in self.about.files if not name.endswith(gone)]
-        return []
+        files = [name for name in self.about.files if not name.endswith(".csv")]
+        if RUNS in files and not self._table("summary")["mean"].equals(result.summary["mean"]):
+            files.remove(RUNS)
+        return files
 
     def _commit(self, about: About) -> About:
         staged = [path.name for path in self.staging.iterdir()]
@@ -184,61 +199,108 @@ def _parse_about(path: Path) -> About:
 
 
 def default_folder(study: Study, *extras: str) -> Path:
-    """A folder under results/, named after the study and its changes, and never another's."""
-    stem = PurePath(study.source).stem if study.has_file else study.name
-    full = "_".join([stem, *_changes_in_words(study), *extras])
+    """A folder under results/, named after the study and its overrides.
+
+    A hash is added if the name had to be altered, or if it belongs to another study.
+    """
+    changes = study.changes
+    parameters = changes.parameters if study.has_file else study.file.parameters
+    others = (name for name in study.changed_settings if name not in ("parameters", "sweep"))
+    words = [PurePath(study.source).stem if study.has_file else study.name]
+    words += [f"{name}={spell(value)}" for name, value in parameters.items()]
+    words += [f"{name}={','.join(map(spell, values))}" for name, values in changes.sweep.items()]
+    words += [f"{name}={getattr(changes, name)}" for name in others]
+    full = "_".join([*words, *extras])
     name = re.sub(r"[^\w.,=+-]+", "-", full)[:LONGEST_NAME]
     if name != full or _belongs_to_another(RESULTS / name, study):
         name += "_" + sha256(f"{study.source} {full}".encode(errors="replace")).hexdigest()[:8]
     return RESULTS / name
 
 
-def _changes_in_words(study: Study) -> list[str]:
-    parameters = study.changes.parameters if study.has_file else study.file.parameters
-    words = [f"{name}={spell(value)}" for name, value in parameters.items()]
-    words += [f"{name}={','.join(map(spell, each))}" for name, each in study.changes.sweep.items()]
-    others = (name for name in study.changed_settings if name not in ("parameters", "sweep"))
-    return words + [f"{name}={getattr(study.changes, name)}" for name in others]
-
-
 def _belongs_to_another(folder: Path, study: Study) -> bool:
-    if not (folder / ABOUT).exists():
-        return False
     try:
         about = read_about(folder)
     except InputError:
-        return True
+        return (folder / ABOUT).exists()
     return (about.source, about.experiment) != (study.source, study.name)
 
 
-def same_study(one: About, other: About) -> bool:
-    dump = partial(About.model_dump, mode="json", exclude={"files", "tables", "versions"})
-    return dump(one) == dump(other)
+def _agree(old: pd.DataFrame, new: pd.DataFrame) -> bool:
+    """Whether two tables are equal up to rounding, as judged by the MCSE or a column's range."""
+
+    def agrees(name: str) -> bool:
+        if old[name].dtype.kind != "f":
+            return old[name].astype(str).equals(new[name].astype(str))
+        tolerance = np.nan_to_num(np.asarray(_tolerance(old, name))) + 1e-12
+        values = old[name].to_numpy(), new[name].to_numpy(float)
+        return np.allclose(*values, rtol=1e-6, atol=tolerance, equal_nan=True)
+
+    return old.shape == new.shape and list(old) == list(new) and all(map(agrees, old.columns))
 
 
-def same_numbers(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Whether two tables agree but for rounding, as judged by each MCSE or column's range."""
-    if one.shape != other.shape or list(one) != list(other):
-        return False
-    for name, column in one.items():
-        if column.dtype.kind != "f":
-            agree = column.astype(str).equals(other[name].astype(str))
-        else:
-            old, new = column.to_numpy(), other[name].to_numpy(float)
-            agree = np.allclose(
-                old, new, rtol=1e-6, atol=_tolerance(one, str(name)), equal_nan=True
-            )
-        if not agree:
-            return False
-    return True
-
-
-def _tolerance(table: pd.DataFrame, name: str) -> Floats:
-    column = table[name]
+def _tolerance(table: pd.DataFrame, name: str) -> pd.Series | float:
     if "mcse" not in table:
-        return np.asarray(np.nan_to_num(1e-3 * (column.max() - column.min())))
-    mcse, runs = table["mcse"], table["runs"]
-    errors = {"mean": mcse, "low": mcse, "high": mcse, "mcse": mcse, "sd": mcse * np.sqrt(runs)}
-    if name.startswith("median"):  # It moves from one run's value to the next.
-        errors[name] = mcse * np.sqrt(runs)
-    return np.asarray(np.nan_to_num(TOLERANCE * np.asarray(errors.get(name, 0.0))) + 1e-12)
+        return 1e-3 * float(table[name].max() - table[name].min())
+    if name == "sd" or name.startswith("median"):  # A median jumps from one run's value to another.
+        return TOLERANCE * table["mcse"] * table["runs"] ** 0.5
+    return TOLERANCE * table["mcse"] if name in ("mean", "mcse", "low", "high") else 0
+
+
+def _write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a table as CSV, through Arrow, which formats numbers ten times faster than pandas."""
+    texts = _distinct_texts(table)
+    needs_quotes = any(re.search('[,"\r\n]', text) for text in chain(*texts.values()))
+    flags = [name for name, kind in _column_types(table).items() if kind.startswith("bool")]
+    table = _map_text(table, texts, spreadsheet).astype(dict.fromkeys(flags, "string"))
+    quoting = "needed" if needs_quotes else "none"
+    options = csv.WriteOptions(include_header=False, quoting_style=quoting)
+    with path.open("wb") as file:
+        file.write(table[:0].to_csv(index=False, lineterminator="\n").encode())
+        csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file, options)
+
+
+def _read_table(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
+    """Read a CSV file with these column types. Unlike pandas 2, Arrow loses no last digit."""
+    arrow_types = {name: pa.type_for_alias(_ARROW_NAMES.get(t, t)) for name, t in types.items()}
+    parsing = csv.ParseOptions(newlines_in_values=True)
+    converting = csv.ConvertOptions(
+        column_types=arrow_types,
+        include_columns=list(types),
+        null_values=[""],
+        strings_can_be_null=True,
+    )
+    try:
+        table = csv.read_csv(path, parse_options=parsing, convert_options=converting).to_pandas()
+    except (OSError, pa.ArrowException):
+        raise InputError(f"{path} is missing or was changed. Run the study again.") from None
+    for name, kind in types.items():
+        if kind == "boolean":
+            table[name] = table[name].astype("boolean")
+        elif kind in ("str", "object"):
+            table[name] = as_text(table[name])
+
+    def unescaped(text: str) -> str:
+        return text.removeprefix("'") if FORMULA.match(text) else text
+
+    return _map_text(table, _distinct_texts(table), unescaped)
+
+
+def _column_types(table: pd.DataFrame) -> dict[str, str]:
+    def type_of(column: pd.Series) -> str:
+        if column.dtype != object:
+            return str(column.dtype)
+        return "boolean" if column.isin([True, False]).any() else "str"  # Some cells lack the flag.
+
+    return {str(name): type_of(column) for name, column in table.items()}
+
+
+def _distinct_texts(table: pd.DataFrame) -> dict[str, list[str]]:
+    names = [name for name, kind in _column_types(table).items() if kind == "str"]
+    return {name: list(table[name].dropna().unique()) for name in names}
+
+
+def _map_text(
+    table: pd.DataFrame, texts: Mapping[str, list[str]], change: Callable[[str], str]
+) -> pd.DataFrame:
+    changes = {name: {x: change(x) for x in texts[name] if change(x) != x} for name in texts}
+    return table.replace({name: pairs for name, pairs in changes.items() if pairs})

@@ -1,4 +1,4 @@
-"""A summary as people read it, in a terminal or a notebook."""
+"""The printed report of a result, for a terminal or a notebook."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
@@ -16,63 +16,60 @@ from selbias.results.dimensions import outcome_groups, varied
 from selbias.results.tables import side_by_side, with_level
 
 MOST_ROWS = 60
+MOST_LISTED = 10
+LONGEST_MESSAGE = 200
 WIDTH = 120
 CLAIM_AND_TRUTH = ("validation", "estimate", "test", "truth", "optimism")
 MEANS = "Means ± their Monte Carlo standard errors (MCSE):"
-IN_FULL = {
+MEAN_COLUMNS = {
     "mean ± MCSE": wording.with_error,
     "95% interval": wording.interval,
     "exact": wording.exact,
 }
 
-Block = str | pd.DataFrame
-"""A paragraph or a table."""
-MOST_LISTED = 10
-LONGEST_MESSAGE = 200
+Report = Iterator[str | pd.DataFrame]
+"""Paragraphs and tables."""
 
 
-def as_text(summary: pd.DataFrame, about: About, log: pd.DataFrame) -> str:
-    return _text(_report(summary, about, log))
-
-
-def differences_as_text(differences: pd.DataFrame, about: About) -> str:
-    baseline = differences["baseline"].iloc[0]
-    caption = f"Each level minus {baseline}, paired run by run. {MEANS}"
-    return _text(_blocks(differences, about, caption, source="In Python, result.compare()"))
-
-
-def as_html(summary: pd.DataFrame, about: About, log: pd.DataFrame) -> str:
-    def html(block: Block) -> str:
-        if isinstance(block, str):
-            return "<p>{}</p>".format(escape(block).replace("\n", "<br>"))
-        return block.to_html(border=0)
-
-    body = "\n".join(map(html, _report(summary, about, log)))
-    return wording.without_maths(body)
-
-
-def _text(blocks: Iterator[Block]) -> str:
-    texts = [each if isinstance(each, str) else each.to_string(line_width=WIDTH) for each in blocks]
+def as_text(report: Report) -> str:
+    texts = [part if isinstance(part, str) else part.to_string(line_width=WIDTH) for part in report]
     lines = "\n\n".join(texts).split("\n")
     return "\n".join(wording.printable(line.rstrip(), blank="?") for line in lines)
 
 
-def _report(summary: pd.DataFrame, about: About, log: pd.DataFrame) -> Iterator[Block]:
-    yield from _blocks(summary, about, MEANS, source="The summary")
-    yield from _unknown_claims(summary, about)
+def as_html(report: Report) -> str:
+    def html(part: str | pd.DataFrame) -> str:
+        if isinstance(part, str):
+            return "<p>{}</p>".format(escape(part).replace("\n", "<br>"))
+        return part.to_html(border=0)
+
+    return wording.without_maths("\n".join(map(html, report)))
+
+
+def of_summary(summary: pd.DataFrame, about: About, log: pd.DataFrame) -> Report:
+    """The report of a result: its means, then any slips in its claims, its log and its notes."""
+    yield from _of_rows(summary, about, MEANS, source="The summary")
+    named = {name for claim in chain(*about.claims) for name in (claim.outcome, claim.truth)}
+    for name in sorted(named.difference(summary["outcome"].unique(), about.labels)):
+        yield f"No gap is drawn for {name!r}, which claims() names but is no outcome. Mend it."
     if len(log):
         yield "\n".join(_errors_and_warnings(log, summary, about))
     yield from (text for key, text in about.labels.items() if key.startswith("note:"))
 
 
-def _blocks(summary: pd.DataFrame, about: About, caption: str, source: str) -> Iterator[Block]:
-    """The means, then medians where a mean cannot stand alone, then the notes."""
-    swept = varied(summary, about)
-    parts = _parts(summary, swept)
-    shown = pd.concat(parts)
-    means = [_table(part, swept, IN_FULL) for part in parts]
+def of_differences(differences: pd.DataFrame, about: About) -> Report:
+    """The report of the rows that `Result.compare` returns."""
+    caption = f"Each level minus {differences['baseline'].iloc[0]}, paired run by run. {MEANS}"
+    return _of_rows(differences, about, caption, source="In Python, result.compare()")
 
-    yield _heading(summary, about)
+
+def _of_rows(rows: pd.DataFrame, about: About, caption: str, source: str) -> Report:
+    """The heading, the means, the medians where a mean cannot stand alone, and the remarks."""
+    swept = varied(rows, about)
+    parts = _parts(rows, swept)
+    shown = pd.concat(parts)
+    means = [_table(part, swept, MEAN_COLUMNS) for part in parts]
+    yield _heading(rows, about)
     yield caption
     yield from means
 
@@ -82,8 +79,8 @@ def _blocks(summary: pd.DataFrame, about: About, caption: str, source: str) -> I
         for part in unsteady:
             yield _table(part, swept, {"median": wording.median_with_interval})
 
-    remarks = wording.missing_intervals(shown) + _left_out(summary, about)
-    is_whole = all(shown[key].nunique() == summary[key].nunique() for key in ("cell", "outcome"))
+    remarks = wording.missing_intervals(shown) + _left_out(rows, about, swept)
+    is_whole = all(shown[key].nunique() == rows[key].nunique() for key in ("cell", "outcome"))
     if not is_whole or any(len(table) > MOST_ROWS for table in means):
         remarks.append(f"{source} has every outcome and row.")
     if remarks:
@@ -102,34 +99,30 @@ def _heading(summary: pd.DataFrame, about: About) -> str:
 
 def _parts(summary: pd.DataFrame, swept: list[str]) -> list[pd.DataFrame]:
     """The rows of each table. Outcomes with the same levels share one; a sweep shows the first."""
-    first_cells = summary[summary["cell"].isin(summary["cell"].unique()[: MOST_ROWS + 1])]
-    groups = list(outcome_groups(first_cells).values())
-    if swept:
-        main = first_cells[first_cells["outcome"].isin(_main_outcomes(groups[0]))]
-        return [_with_shared_truth(main, first_cells)]
-    return [first_cells[first_cells["outcome"].isin(names)] for names in groups]
+    rows = summary[summary["cell"].isin(summary["cell"].unique()[: MOST_ROWS + 1])]
+    groups = list(outcome_groups(rows).values())
+    if not swept:
+        return [rows[rows["outcome"].isin(names)] for names in groups]
 
-
-def _with_shared_truth(part: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
-    """A part with the truth on each of its lines, if all of its levels estimate one truth."""
-    truth = summary[(summary["outcome"] == "truth") & (summary["level"] == OVERALL)]
-    estimates = part[part["outcome"] == "estimate"]
-    if truth.empty or estimates.empty or "truth" in set(part["outcome"]):
-        return part
-    repeated = estimates[["cell", "level"]].merge(truth.drop(columns="level"), on="cell")
-    return pd.concat([estimates, repeated, part.drop(estimates.index)])
-
-
-def _main_outcomes(names: list[str]) -> list[str]:
-    """The outcomes to print: all, or only the claim and the truth if more than fit side by side."""
+    # If the outcomes are too many to stand side by side, only the claim and the truth do.
+    names = groups[0]
     main = [name for name in names if name in CLAIM_AND_TRUTH]
-    return main if len(names) > len(CLAIM_AND_TRUTH) and len(main) > 1 else names
+    names = main if len(names) > len(CLAIM_AND_TRUTH) and len(main) > 1 else names
+    part = rows[rows["outcome"].isin(names)]
+
+    # A truth without levels is repeated beside the estimate of each level.
+    truth = rows[(rows["outcome"] == "truth") & (rows["level"] == OVERALL)]
+    if "estimate" in names and "truth" not in names and len(truth):
+        estimates = part[part["outcome"] == "estimate"]
+        repeated = estimates[["cell", "level"]].merge(truth.drop(columns="level"), on="cell")
+        part = pd.concat([estimates, repeated, part.drop(estimates.index)])
+    return [part]
 
 
 def _table(
     part: pd.DataFrame, swept: list[str], columns: Mapping[str, Callable[[Any], str]]
 ) -> pd.DataFrame:
-    """All these columns if each row can have a line to itself, and otherwise the first of them."""
+    """A table with all these columns, or with only the first if outcomes stand side by side."""
     if swept or 1 not in (part["outcome"].nunique(), part["level"].nunique()):
         entry = next(iter(columns.values()))
         return _cut_short(side_by_side(part, with_level(part, swept), part["outcome"], entry))
@@ -145,38 +138,21 @@ def _cut_short(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table.head(MOST_ROWS), pd.DataFrame("...", dots, table.columns)])
 
 
-def _left_out(rows: pd.DataFrame, about: About) -> list[str]:
-    """Failed runs, cells that stopped short of the precision, and cells that were skipped."""
-    swept = varied(rows, about)
+def _left_out(rows: pd.DataFrame, about: About, swept: list[str]) -> list[str]:
+    """The lines that list failed runs, cells short of the precision, and skipped cells."""
 
     def failure(row: pd.Series) -> str:
         name = series_name(row["outcome"], row["level"])
         return f"{name}: {row['failed']:,} of {row['runs']:,} runs failed, in {_cell(row, swept)}"
 
     failed = rows[rows["failed"] > 0]
+    failures = (failure(row) for _, row in failed.iterrows())
+    lines = _listed("NaN or infinite, and left out of the means:", failures, len(failed))
+
     capped = rows[rows["cell"].isin(about.capped)].drop_duplicates("cell")
-    return [
-        *_listed(
-            "NaN or infinite, and left out of the means:",
-            (failure(row) for _, row in failed.iterrows()),
-            len(failed),
-        ),
-        *_listed(
-            f"Stopped at the cap of {about.runs:,} runs, short of the precision:",
-            (_cell(row, swept) for _, row in capped.iterrows()),
-            len(capped),
-        ),
-        *_listed("Skipped as invalid:", about.skipped, len(about.skipped)),
-    ]
-
-
-def _unknown_claims(summary: pd.DataFrame, about: About) -> list[str]:
-    """A sentence for each name in a claim that is neither returned nor declared as an outcome."""
-    named = {name for claim in chain(*about.claims) for name in (claim.outcome, claim.truth)}
-    return [
-        f"No gap is drawn for {name!r}, which claims() names but is no outcome. Mend that name."
-        for name in sorted(named.difference(summary["outcome"].unique(), about.labels))
-    ]
+    heading = f"Stopped at the cap of {about.runs:,} runs, short of the precision:"
+    lines += _listed(heading, (_cell(row, swept) for _, row in capped.iterrows()), len(capped))
+    return lines + _listed("Skipped as invalid:", about.skipped, len(about.skipped))
 
 
 def _errors_and_warnings(log: pd.DataFrame, summary: pd.DataFrame, about: About) -> list[str]:
@@ -197,10 +173,8 @@ def _errors_and_warnings(log: pd.DataFrame, summary: pd.DataFrame, about: About)
 
 
 def _cell(row: Any, swept: list[str]) -> str:
-    return (
-        " ".join(f"{name}={wording.plain(row[name]) or 'none'}" for name in swept)
-        or "the only cell"
-    )
+    settings = (f"{name}={wording.plain(row[name]) or 'none'}" for name in swept)
+    return " ".join(settings) or "the only cell"
 
 
 def _listed(heading: str, items: Iterable[str], count: int) -> list[str]:

@@ -1,10 +1,11 @@
-"""The numbers of a study."""
+"""`Result`, the object that `run` and `load` return."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from selbias.errors import choose
@@ -50,14 +51,14 @@ class Result:
     @cached_property
     def runs(self) -> pd.DataFrame:
         """A row per run: `cell`, `run`, and a column per kept outcome and level."""
-        return KeptRuns(self.kept, self.summary).frame()
+        return self._kept_runs().frame()
 
     def compare(self, outcome: str, baseline: str | float) -> pd.DataFrame:
         """Each level of an outcome minus the baseline level, paired run by run.
 
         Returns a row per cell and other level, in the columns of the summary and `baseline`.
         """
-        return self._with_labels(compare(KeptRuns(self.kept, self.summary), outcome, str(baseline)))
+        return self._with_labels(compare(self._kept_runs(), outcome, str(baseline)))
 
     def performance(
         self,
@@ -74,8 +75,7 @@ class Result:
         The arguments name outcomes in place of columns, and `truth` may also name a parameter.
         """
         given = {"estimate": estimate, "truth": truth, "se": se, "low": low, "high": high}
-        kept = KeptRuns(self.kept, self.summary)
-        return self._with_labels(performance_of_levels(kept, given, nominal))
+        return self._with_labels(performance_of_levels(self._kept_runs(), given, nominal))
 
     def table(
         self, rows: pd.DataFrame | str | Iterable[str] | None = None, *, across: str | None = None
@@ -87,11 +87,14 @@ class Result:
                 By default, the whole summary.
             across: The column whose values become the table's columns, such as "level".
         """
-        if rows is None:
-            rows = self.summary
-        elif not isinstance(rows, pd.DataFrame):
-            rows = dimensions.rows_of(self.summary, [rows] if isinstance(rows, str) else rows)
-        return table(rows, across=across)
+        if rows is None or isinstance(rows, pd.DataFrame):
+            return table(self.summary if rows is None else rows, across=across)
+        outcomes = self.summary["outcome"]
+        names = [rows] if isinstance(rows, str) else map(str, rows)
+        chosen = [choose("outcome", name, outcomes.unique()) for name in names]
+        rows = self.summary[outcomes.isin(chosen)]
+        order = np.lexsort([rows["outcome"].map(chosen.index), rows["cell"]])
+        return table(rows.iloc[order], across=across)
 
     def wide(self, value: str = "mean") -> pd.DataFrame:
         """A row per cell, and a column of this value for each outcome and level."""
@@ -103,13 +106,15 @@ class Result:
         cells = rows.drop_duplicates("cell").set_index("cell")[self.parameters]
         return cells.merge(values[names.unique()], on="cell", suffixes=("_parameter", ""))
 
+    def _kept_runs(self) -> KeptRuns:
+        return KeptRuns(self.kept, self.summary)
+
     def _with_labels(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The rows, carrying the words that `plot` should use for them."""
-        rows.attrs["labels"] = self.about.labels
+        rows.attrs["labels"] = self.about.labels  # For `plot`.
         return rows
 
     def __repr__(self) -> str:
-        return report.as_text(self.summary, self.about, self.log)
+        return report.as_text(report.of_summary(self.summary, self.about, self.log))
 
     def _repr_html_(self) -> str:
-        return report.as_html(self.summary, self.about, self.log)
+        return report.as_html(report.of_summary(self.summary, self.about, self.log))

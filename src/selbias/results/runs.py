@@ -1,7 +1,7 @@
 """Kept runs: writing every run's outcomes as one table, and reading it a column at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -9,95 +9,79 @@ from typing import IO, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import ArrayLike
 
 from selbias.arrays import Bools, Floats, Ints
 from selbias.errors import InputError
 from selbias.experiment import OVERALL, series_name
-from selbias.results.dimensions import labelled, parameters
+from selbias.results.dimensions import parameters
 from selbias.results.means import DEPENDENT_RUNS, Mean, Traits, mean_from_sums
-from selbias.results.wording import gives_reason, has_heavy_tails
+from selbias.results.wording import has_heavy_tails
 
 HOW_TO_KEEP = "Run the study again with --keep-runs, or keep_runs=True in Python."
 ROWS_PER_GROUP = 2**16
 
 
 class Groups:
-    """Consecutive stretches of a column of runs, with these sizes. None may be empty.
-
-    A statistic takes (n_runs,) and returns (n_groups,).
-    """
+    """A partition of a column of runs into consecutive groups of these sizes, none of them 0."""
 
     def __init__(self, sizes: Ints) -> None:
         self.sizes = sizes
-        self._starts = np.cumsum(sizes) - sizes
-
-    def for_each_run(self, of_groups: ArrayLike) -> Floats:
-        """Each group's value, repeated for each of its runs."""
-        return np.repeat(of_groups, self.sizes)
+        self.starts = np.cumsum(sizes) - sizes
 
     def any(self, flags: Bools) -> Bools:
-        return np.logical_or.reduceat(flags, self._starts)
+        return np.logical_or.reduceat(flags, self.starts)
 
     def count(self, flags: Bools) -> Ints:
-        return np.add.reduceat(flags, self._starts, dtype=int)
+        return np.add.reduceat(flags, self.starts, dtype=int)
 
-    def min(self, values: Floats) -> Floats:
-        return np.minimum.reduceat(values, self._starts)
+    def sum(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.starts)
 
     @np.errstate(all="ignore")
     def mean(self, values: Floats, used: Bools) -> Floats:
-        """The mean of the values that are used."""
-        return self._sum(np.where(used, values, 0)) / self.count(used)
+        return self.sum(np.where(used, values, 0)) / self.count(used)
 
-    @np.errstate(all="ignore")
-    def mean_with_error(self, values: Floats, used: Bools, known: Traits) -> Mean:
-        """The mean of the values that are used, with its MCSE and interval, as in a summary."""
+    def mean_with_error(self, values: Floats, used: Bools, traits: Traits) -> Mean:
+        """Each group's mean of the `used` values, with an MCSE and interval as in a summary."""
         pivot = self.mean(values, used)
-        offsets = np.where(used, values - self.for_each_run(pivot), 0)
+        offsets = np.where(used, values - pivot.repeat(self.sizes), 0)
         squares = offsets * offsets
-        sums = [self.count(used), *map(self._sum, (offsets, squares, squares * offsets))]
+        sums = [self.count(used), *map(self.sum, (offsets, squares, squares * offsets))]
         # A difference or an error that was only ever 0 or 1 is no event: it may yet be -1.
-        return mean_from_sums(np.array(sums), pivot, known, spot_events=False)
-
-    def first(self, values: Floats, most: int) -> Floats:
-        """(n_groups, up to `most`): each group's first values, padded with NaN."""
-        places = np.arange(min(most, self.sizes.max()))
-        taken = values.take(self._starts[:, None] + places, mode="clip")
-        return np.where(places < self.sizes[:, None], taken, np.nan)
-
-    def _sum(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self._starts)
+        return mean_from_sums(np.array(sums), pivot, traits, spot_events=False)
 
 
 class KeptSeries(NamedTuple):
-    """The runs of one outcome and level, and what the summary says of them in each cell."""
+    """The runs of one outcome and level in all cells."""
 
     values: Floats
-    """(n_runs,), NaN in the cells that lack the series. The other fields are (n_cells,)."""
+    """(n_runs,), NaN in the cells that lack the series."""
     present: Bools
-    known: Traits
+    """(n_cells,): whether each cell has the series."""
+    traits: Traits
+    """(n_cells,) each. They mean nothing in the cells that lack the series."""
 
 
 class KeptRuns:
-    """The rows of runs.parquet: cell after cell, and within a cell, run after run."""
+    """A reader of kept runs, in memory or in runs.parquet. They are ordered by cell, then run."""
 
     def __init__(self, source: pd.DataFrame | Path | None, summary: pd.DataFrame) -> None:
         if source is None:
             raise InputError(f"This result holds only a summary of its runs. {HOW_TO_KEEP}")
-        self._source, self.summary = source, summary
-        _, firsts, self._cell_of_row = np.unique(summary["cell"], True, True)
+        self._source, self._summary = source, summary
+        _, first_rows, self._cell_of_row = np.unique(summary["cell"], True, True)
         self._rows: dict[tuple[str, str], list[int]] = {}
+        """The summary's rows for each outcome and level."""
         keys = zip(summary["outcome"].tolist(), summary["level"].tolist(), strict=True)
         for row, key in enumerate(keys):
             self._rows.setdefault(key, []).append(row)
-        self._known = {
+        self._traits = {
             "exact": summary["exact"].to_numpy(),
             "heavy_tailed": has_heavy_tails(summary),
-            "dependent": gives_reason(summary, DEPENDENT_RUNS),
+            "dependent": (summary["no_interval"] == DEPENDENT_RUNS).to_numpy(),
         }
-        self.cells = Groups(summary["runs"].to_numpy()[firsts])
-        self.settings = summary[["cell", *parameters(summary)]].take(firsts)
+        self.cells = Groups(summary["runs"].to_numpy()[first_rows])
+        self.settings = summary[["cell", *parameters(summary)]].take(first_rows)
         self.outcomes = list(dict.fromkeys(outcome for outcome, _ in self._rows))
 
     def levels(self, outcome: str) -> list[str]:
@@ -112,7 +96,7 @@ class KeptRuns:
         return frame
 
     def series(self, outcome: str, level: str) -> KeptSeries:
-        """The runs at one level, which no cell need have. An outcome without levels serves all."""
+        """The runs of an outcome at one level. An outcome without levels serves every level."""
         level = OVERALL if self.levels(outcome) == [OVERALL] else level
         name, rows = series_name(outcome, level), self._rows.get((outcome, level), [])
         frame = self._read([name])
@@ -120,22 +104,15 @@ class KeptRuns:
             raise InputError(f"The runs of {outcome!r} were not kept. {HOW_TO_KEEP}")
         values = frame[name].to_numpy(float) if rows else np.full(self.cells.sizes.sum(), np.nan)
         self._check(values, rows)
-        present = np.isin(np.arange(len(self.settings)), self._cell_of_row[rows])
-        known = {name: np.zeros(len(present), each.dtype) for name, each in self._known.items()}
-        for name, column in known.items():
-            column[present] = self._known[name][rows]
-        return KeptSeries(values, present, Traits(**known))
+        row_of_cell = np.full(len(self.settings), -1)
+        row_of_cell[self._cell_of_row[rows]] = rows
+        traits = Traits(**{key: column[row_of_cell] for key, column in self._traits.items()})
+        return KeptSeries(values, row_of_cell >= 0, traits)
 
     def split(self, values: Floats) -> dict[int, Floats]:
-        """A column of runs, cut into cells, by their numbers."""
-        pieces = np.split(values, np.cumsum(self.cells.sizes)[:-1])
-        return dict(zip(self.settings["cell"], pieces, strict=True))
-
-    def by_cell(self, outcome: str, levels: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-        """Join the levels' rows, which are indexed by cell, and put each cell's settings first."""
-        rows = pd.concat(levels.values())
-        rows.insert(0, "level", np.repeat(list(levels), [len(each) for each in levels.values()]))
-        return labelled(rows, self.settings, outcome)
+        """Each cell's part of a column of runs, by the cell's number."""
+        parts = np.split(values, self.cells.starts[1:])
+        return dict(zip(self.settings["cell"], parts, strict=True))
 
     def _read(self, columns: list[str] | None) -> pd.DataFrame:
         """A frame with at least those of these columns that were kept."""
@@ -152,11 +129,11 @@ class KeptRuns:
 
     @np.errstate(all="ignore")
     def _check(self, values: Floats, rows: list[int]) -> None:
-        """Refuse runs that these rows of the summary do not describe: a file may be replaced."""
+        """Refuse runs that disagree with these rows of the summary, as a replaced file would."""
         if len(values) == self.cells.sizes.sum():
             finite, cells = np.isfinite(values), self._cell_of_row[rows]
             failed, mean, mcse = (
-                self.summary[name].to_numpy()[rows] for name in ("failed", "mean", "mcse")
+                self._summary[name].to_numpy()[rows] for name in ("failed", "mean", "mcse")
             )
             tolerance = 0.01 * mcse + 1e-9 * np.abs(mean)  # Another seed moves it by about an MCSE.
             has_moved = np.abs(self.cells.mean(values, finite)[cells] - mean) > tolerance
@@ -169,7 +146,7 @@ class KeptRuns:
 
 
 class Spool:
-    """A temporary file for runs, which arrive in any order of cells and leave as one table."""
+    """A temporary file that takes runs in any order of cells, and yields them as one table."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -202,7 +179,7 @@ class Spool:
             rows = schema.empty_table()
             for table in self._tables():
                 rows = pa.concat_tables([rows, table])
-                while len(rows) >= ROWS_PER_GROUP:  # Equal groups, however the tasks were cut.
+                while len(rows) >= ROWS_PER_GROUP:  # The same bytes, whatever the batches were.
                     writer.write_table(rows[:ROWS_PER_GROUP].combine_chunks())
                     rows = rows[ROWS_PER_GROUP:]
             writer.write_table(rows.combine_chunks())

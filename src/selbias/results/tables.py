@@ -1,4 +1,4 @@
-"""Means and their errors as a table for a paper, in LaTeX or Markdown."""
+"""Tables of means and their errors, and the escaping of text for LaTeX, Markdown and CSV."""
 
 import re
 from collections.abc import Callable
@@ -11,18 +11,14 @@ import pandas as pd
 
 from selbias.errors import InputError, choose
 from selbias.experiment import OVERALL
-from selbias.results import wording
-from selbias.results.dimensions import (
-    checked,
-    has_own,
-    measures_as_outcomes,
-    parameters,
-    ranks,
-    texts,
-    varying,
-)
+from selbias.results import dimensions, wording
+from selbias.results.dimensions import ranks, texts, varying
 
 Destination = str | Path | IO[str] | None
+
+_NEGATIVE_ENTRY = r"-\d*\.?\d+(e[+-]?\d+)?(( [(\[]|, )[\w .,()\[\]†+-]*)?$"
+FORMULA = re.compile(rf"(?!{_NEGATIVE_ENTRY})'*[=+\-@\t\r]")
+"""Matches text that a spreadsheet would run, which "-1" and "-0.2 (0.1)" are not."""
 
 _LATEX_SYMBOLS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -39,14 +35,14 @@ _LATEX_SYMBOLS = {
 
 
 class Table(pd.DataFrame):
-    """A DataFrame of plain text, which is escaped and footnoted on its way to LaTeX or Markdown."""
+    """A DataFrame of plain text, which its writers escape unless they are given `escape=False`."""
 
     @property
     def _constructor(self) -> type["Table"]:
         return Table  # So that a selection of rows or columns is still a Table.
 
     def to_latex(self, buf: Destination = None, **options: Any) -> Any:  # type: ignore[override]
-        """The table as pandas writes it, but text stays text unless `escape` is False."""
+        """The table in LaTeX, with a footnote if it has a rough MCSE."""
         chosen = Table(self[list(options.pop("columns", None) or self.columns)])
         escaped = latex if options.pop("escape", True) else str
         if isinstance(caption := options.get("caption"), str):
@@ -61,12 +57,17 @@ class Table(pd.DataFrame):
         return _written(text, buf, encoding=options.get("encoding"))
 
     def to_markdown(self, buf: Destination = None, **options: Any) -> Any:  # type: ignore[override]
-        """The table as pandas writes it, but text stays text unless `escape` is False."""
+        """The table in Markdown, with a footnote if it has a rough MCSE."""
         table = self._escaped(markdown if options.pop("escape", True) else str)
         options.setdefault("index", self._has_own_index())
         options.setdefault("disable_numparse", True)  # Or a level "1.10" would become 1.1.
         text = "\n\n".join(filter(None, [table.to_markdown(**options), self._footnote()]))
         return _written(text, buf, mode=options.get("mode", "w"))
+
+    def to_csv(self, *arguments: Any, escape: bool = True, **options: Any) -> Any:
+        """The table in CSV, with an apostrophe before any text that would run as a formula."""
+        table = self[list(options.pop("columns", None) or self.columns)]
+        return Table(table)._escaped(spreadsheet if escape else str).to_csv(*arguments, **options)
 
     def __repr__(self) -> str:
         return "\n\n".join(filter(None, [super().__repr__(), self._footnote()]))
@@ -79,8 +80,7 @@ class Table(pd.DataFrame):
         return wording.footnote(map(str, self.to_numpy().flat))
 
     def _has_own_index(self) -> bool:
-        """Whether the user has set an index. Row numbers say nothing."""
-        return not pd.api.types.is_integer_dtype(self.index)
+        return not pd.api.types.is_integer_dtype(self.index)  # Row numbers are not worth printing.
 
     def _escaped(self, escaped: Callable[[str], str]) -> pd.DataFrame:
         def text(value: Any) -> Any:
@@ -100,11 +100,11 @@ def table(rows: pd.DataFrame, *, across: str | None = None) -> Table:
         across: The column whose values become the table's columns, such as "level". By default
             the outcomes or the measures do.
     """
-    rows = checked(rows, "table()")
-    shown = "measure" if has_own(rows, "measure") else "outcome"
+    rows = dimensions.checked(rows, "table()")
+    shown = "measure" if dimensions.has_own(rows, "measure") else "outcome"
     if shown == "measure":
-        rows["measure"] = measures_as_outcomes(rows)
-    keys = with_level(rows, varying(rows, parameters(rows)))
+        rows["measure"] = dimensions.measures_as_outcomes(rows)
+    keys = with_level(rows, varying(rows, dimensions.parameters(rows)))
     across = shown if across is None else choose("column", str(across), map(str, rows.columns))
     if "cell" in rows and rows.duplicated([*keys, shown, across]).any():
         keys = ["cell", *keys]
@@ -129,14 +129,14 @@ def table(rows: pd.DataFrame, *, across: str | None = None) -> Table:
 
 
 def with_level(rows: pd.DataFrame, settings: list[str]) -> list[str]:
-    """The columns that tell a table's lines apart: these, and the level if there is any."""
+    """These column names, followed by "level" if any row has a level."""
     return settings if (rows["level"] == OVERALL).all() else [*settings, "level"]
 
 
 def side_by_side(
     rows: pd.DataFrame, keys: list[str], headings: pd.Series, entry: Callable[[Any], str]
 ) -> pd.DataFrame:
-    """Each row's entry, under its heading and on the line of its `keys`, which are the index."""
+    """A pivot table of each row's `entry`, with `keys` as index and `headings` as columns."""
     lines: dict[tuple[str, ...], dict[str, str]] = {}
     labels = [texts(rows[key]) for key in keys]
     for row, heading, *line in zip(rows.itertuples(), headings, *labels, strict=True):
@@ -146,18 +146,20 @@ def side_by_side(
 
 
 def latex(text: str) -> str:
-    """Text that LaTeX prints as it is."""
+    """Text escaped for LaTeX."""
     escaped = wording.printable(text).translate(str.maketrans(_LATEX_SYMBOLS))
     return re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would join into a dash.
 
 
 def markdown(text: str) -> str:
-    """Text that Markdown shows as it is. An underscore within a word is harmless."""
-    return re.sub(r"[\\`*\[\]<>|#$&~]|\b_+|_+\b", _behind_backslashes, wording.printable(text))
+    """Text escaped for Markdown. An underscore within a word needs no escape."""
+    special = r"[\\`*\[\]<>|#$&~]|\b_+|_+\b"
+    return re.sub(special, lambda match: "\\" + "\\".join(match[0]), wording.printable(text))
 
 
-def _behind_backslashes(match: re.Match[str]) -> str:
-    return "".join(f"\\{character}" for character in match[0])
+def spreadsheet(text: str) -> str:
+    """Text escaped for a CSV cell, so that a spreadsheet does not run it."""
+    return f"'{text}" if FORMULA.match(text) else text
 
 
 def _written(

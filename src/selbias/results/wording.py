@@ -1,4 +1,4 @@
-"""The words and digits of a result, for reports, tables and figures alike.
+"""Formatting of a result's numbers and remarks, shared by reports, tables and figures.
 
 No number shows digits that its error leaves unknown. A `row` is anything with the summary's
 columns as attributes, such as `itertuples` yields.
@@ -21,7 +21,7 @@ ROUGH = "†"
 """Marks an MCSE from too few runs."""
 ROUGH_NOTE = f"{ROUGH} A rough MCSE, from too few runs to give a 95% interval."
 UNEXPLAINED = "no interval"
-"""Release 0.1.0 did not store the reason."""
+"""The reason that `load` gives to results of release 0.1.0, which stored none."""
 EXPLANATIONS = {
     TOO_FEW_RUNS: "Too few runs: these values need more runs before a mean has an interval.",
     HEAVY_TAILS: "Heavy tails: rare, huge values rule the mean, so it has no error bar. "
@@ -36,25 +36,25 @@ EXPLANATIONS = {
 
 
 def with_error(row: Any) -> str:
-    """The mean for a reader: "0.7866 ± 0.0025", or "0.8 (heavy tails)"."""
+    """The mean and its MCSE: "0.7866 ± 0.0025", or "0.8 (heavy tails)"."""
     return _mean(row, "{} ± {}", digits=2)
 
 
 def with_error_in_brackets(row: Any) -> str:
-    """The mean for a paper: "0.787 (0.003)". An error that starts with 1 keeps two digits."""
+    """The mean and its MCSE: "0.787 (0.003)". An MCSE that starts with 1 keeps two digits."""
     starts_with_one = f"{row.mcse:.1e}".startswith("1")
     return _mean(row, "{} ({})", digits=2 if starts_with_one else 1)
 
 
 def interval(row: Any) -> str:
-    """The mean's 95% interval, or nothing."""
+    """The mean's 95% interval, or "" if it has none."""
     if row.heavy_tailed:
         return ""
     return f"{_like_the_mean(row.low, row)} to {_like_the_mean(row.high, row)}"
 
 
 def exact(row: Any) -> str:
-    """The exact value, or nothing."""
+    """The exact value, or "" if it is unknown."""
     return "" if math.isnan(row.exact) else _like_the_mean(row.exact, row)
 
 
@@ -62,19 +62,18 @@ def median_with_interval(row: Any) -> str:
     """The median and its 95% interval: "0.43 [0.41, 0.46]"."""
     if math.isnan(row.median):
         return "failed"
-    low, high = getattr(row, "median_low", math.nan), getattr(row, "median_high", math.nan)
-    if not math.isfinite(high - low):
+    if not math.isfinite(row.median_high - row.median_low):
         return f"{row.median:z.3g} ({UNEXPLAINED}){_failures(row)}"
-    return _with_interval(row.median, low, high) + _failures(row)
+    return _with_interval(row.median, row.median_low, row.median_high) + _failures(row)
 
 
 def centre(row: Any) -> str:
-    """The value that a figure shows for a row: its mean, or where `is_median`, its median."""
+    """The mean with its MCSE or, if `row.is_median`, the median with its interval."""
     return f"median {median_with_interval(row)}" if row.is_median else with_error(row)
 
 
 def briefly(row: Any, *, as_percent: bool = False) -> str:
-    """`centre` for a lecture, without its error: "0.337", or "79%". A doubtful mean says so."""
+    """The `centre` without its error: "0.337", or "79%". A doubtful mean is given in full."""
     if row.is_median:
         prefix, value, error = "median ", row.median, (row.median_high - row.median_low) / 4
     else:
@@ -87,23 +86,14 @@ def briefly(row: Any, *, as_percent: bool = False) -> str:
 
 
 def why_no_interval(row: Any) -> str:
-    """The reason in two or three words. Empty if the mean has an interval, or there is no mean."""
-    if not row.heavy_tailed or math.isnan(row.mean):
-        return ""
-    return plain(getattr(row, "no_interval", "")) or UNEXPLAINED
+    """The reason why a mean has no interval, or "" if it has one or there is no mean."""
+    return "" if math.isnan(row.mean) else plain(row.no_interval)
 
 
 def has_heavy_tails(rows: pd.DataFrame) -> Bools:
     """For each row, whether heavy tails are, or may be, why its mean has no interval."""
-    unsupported = rows["heavy_tailed"].to_numpy(bool) & ~np.isnan(rows["mean"].to_numpy())
-    return np.asarray(unsupported & ~gives_reason(rows, TOO_FEW_RUNS, NEVER_VARIED, DEPENDENT_RUNS))
-
-
-def gives_reason(rows: pd.DataFrame, *reasons: str) -> Bools:
-    """For each row, whether it gives one of these reasons for having no interval."""
-    if "no_interval" not in rows:
-        return np.zeros(len(rows), bool)
-    return rows["no_interval"].isin(reasons).to_numpy()
+    is_heavy = rows["no_interval"].isin([HEAVY_TAILS, UNEXPLAINED]).to_numpy()
+    return np.asarray(is_heavy & ~np.isnan(rows["mean"].to_numpy()))
 
 
 def needs_median(row: Any) -> bool:
@@ -114,7 +104,7 @@ def needs_median(row: Any) -> bool:
 
 
 def footnote(entries: Iterable[str]) -> str:
-    """What the mark in these entries means. Empty if none has it."""
+    """The footnote on rough MCSEs, or "" if none of these entries has its mark."""
     return ROUGH_NOTE if any(ROUGH in entry for entry in entries) else ""
 
 
@@ -126,7 +116,7 @@ def missing_intervals(rows: pd.DataFrame) -> list[str]:
 
 
 def standing(row: Any, level: str | None = None) -> str:
-    """Where one run's outcome stands among other runs, with these words for its level."""
+    """A sentence that ranks one run's outcome among other runs. `level` renames its level."""
     name = row.outcome if row.level == OVERALL else f"{row.outcome} ({level or row.level})"
     if not math.isfinite(row.value):
         return f"Its {name} failed."
@@ -146,7 +136,7 @@ def run_counts(runs: pd.Series) -> str:
 
 
 def median_basis(runs: pd.Series) -> str:
-    """What the medians of rows with these run counts rest on."""
+    """A phrase for the runs from which the medians come, given the rows' run counts."""
     return f"the first {FIRST_RUNS:,} runs" if runs.max() > FIRST_RUNS else "all the runs"
 
 
@@ -158,12 +148,11 @@ def plain(value: Any) -> str:
 
 
 def distinctly(values: Iterable[Any]) -> list[str]:
-    """Distinct values as distinct texts: `plain`, unless two would then read the same."""
+    """Distinct values as distinct texts: as `plain` gives them, or else with all their digits."""
     values = list(values)
-    texts = list(map(plain, values))
-    return (
-        texts if len(set(texts)) == len(texts) else [plain(each) and str(each) for each in values]
-    )
+    if len(set(texts := list(map(plain, values)))) == len(values):
+        return texts
+    return [plain(value) and str(value) for value in values]
 
 
 def printable(text: str, blank: str = " ") -> str:
@@ -177,7 +166,7 @@ def without_maths(html: str) -> str:
 
 
 def rounded(value: float, error: float, digits: int = 2) -> str:
-    """`value`, as far as the first `digits` of its error reach; six digits if it has none."""
+    """A value rounded at the error's first `digits` digits, or to six digits if it has none."""
     if not 0 < error < math.inf:
         return f"{value:z.6g}"
     last_place = _exponent(error, digits) - digits + 1
@@ -196,7 +185,7 @@ def percent(value: float, decimals: int = 0) -> str:
 
 
 def significant(value: float, digits: int = 3, error: float = 0) -> str:
-    """A number's whole part, and decimals up to this many digits or the first of its error."""
+    """A value to `digits` significant digits, with no decimal past the first of its error."""
     decimals = digits - 1 - _exponent(value, digits) if 0 < abs(value) < math.inf else 0
     if 0 < error < math.inf:
         decimals = min(decimals, -_exponent(error, 2))
@@ -222,7 +211,7 @@ def _mean(row: Any, pattern: str, digits: int) -> str:
 
 
 def _like_the_mean(value: float, row: Any) -> str:
-    """A value to set beside the mean, with as many decimals."""
+    """A value with as many decimals as the row's mean."""
     return rounded(value, 0 if row.heavy_tailed else row.mcse or (row.high - row.low) / 2)
 
 
@@ -241,5 +230,5 @@ def _failures(row: Any) -> str:
 
 
 def _exponent(value: float, digits: int) -> int:
-    """The power of ten of the first digit, once the value is rounded: 0.0996 to two is 0.10."""
+    """The decimal exponent after rounding to `digits` digits: -1 for 0.0996 with two."""
     return int(f"{value:.{digits - 1}e}".partition("e")[2])
