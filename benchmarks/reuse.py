@@ -1,4 +1,4 @@
-"""The vote of lucky guessers, against plain NumPy and against packed bits."""
+"""The vote of lucky coin flippers, against plain NumPy and against packed bits."""
 
 from functools import partial
 

@@ -1,6 +1,8 @@
 """Checks of simulated means, each at four standard errors: a false alarm once in 16,000."""
 
+import textwrap
 from collections.abc import Mapping
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -38,3 +40,11 @@ def told(experiment, runs, run):
         for name, found in outcomes.items()
     }
     return values, {name: pd.DataFrame(dict(step.table)) for name, step in steps.items()}
+
+
+def plain_numpy(module, **inputs):
+    """The variables left by the code with which a module's docstring opens."""
+    code = module.__doc__.split("::\n\n")[1].split("\n\n")[0]
+    variables = {"np": np, **inputs}
+    exec(textwrap.dedent(code), variables)
+    return SimpleNamespace(**variables)

@@ -9,9 +9,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.polynomial import Legendre, Polynomial
 
-from selbias.models import targets
+from selbias.models import polynomials, targets
 from selbias.models.draws import quick_normals
 from selbias.models.polynomials import Fits, Points, enough_precision
+from tests.agreement import plain_numpy
+
+
+@pytest.mark.parametrize("x_columns", [1, 3], ids=["shared x", "own x"])
+def test_fits_are_the_plain_numpy_in_the_docstring(x_columns, rng):
+    train = Points(rng.random((30, x_columns)), rng.random((30, 3)))
+    new = Points(*rng.random((2, 10, 3)))
+    fits = Fits(train, 9)
+    for run in range(3):
+        one_train, one_new = (Points(*np.squeeze(each.of_run(run))) for each in (train, new))
+        plain = plain_numpy(polynomials, train=one_train, new=one_new, max_degree=9)
+        np.testing.assert_allclose(fits.training_error[:, run], plain.training_error)
+        np.testing.assert_allclose(fits.error_on(new)[:, run], plain.error_on_new)
 
 
 def fit_at(x, y, degree, new):
@@ -108,6 +121,10 @@ def test_true_error_is_the_integral(function, span, rng):
 
         integral = scipy.integrate.quad(squared_miss, *span, points=[np.mean(span)])[0]
         assert ours[degree, 0] == pytest.approx(0.04 + integral / np.ptp(span), rel=1e-8)
+        if span == (0, 1):
+            inputs = {"fit": fit, "function": function, "noise": 0.2, "n_points": 10_000}
+            plain = plain_numpy(targets, TARGETS=targets.TARGETS, **inputs)
+            assert ours[degree, 0] == pytest.approx(plain.true_error, rel=1e-4)
 
 
 @pytest.mark.parametrize("function", ["sine", "step"])

@@ -21,6 +21,11 @@ def test_expected_best(case, published, error):
     assert best_of_many.expected_best(*case) == pytest.approx(published, abs=error)
 
 
+def test_chances_of_the_best_of_two_on_two_flips():
+    chances = best_of_many.chances_of_best(2, 2, 0.5, np.arange(-1, 5))
+    assert chances == pytest.approx([1, 1, 15 / 16, 7 / 16, 0, 0])
+
+
 def test_the_chances_of_mollersen_and_holsbo():
     assert best_of_many.chance_of_best(100, 20, 0.5, 15) == pytest.approx(0.87646, abs=5e-6)
     assert best_of_many.chance_of_best(1000, 20, 0.5, 18) == pytest.approx(0.1823, abs=5e-5)
@@ -54,12 +59,12 @@ def test_correlation_runs_from_independent_models_to_copies(models, n, accuracy)
 
 
 @pytest.mark.parametrize(
-    ("n_guessers", "n_examples", "needed"), [(1, 1, 1), (3, 4, 2), (4, 3, 2), (2, 5, 0), (3, 3, 3)]
+    ("n_models", "n_examples", "needed"), [(1, 1, 1), (3, 4, 2), (4, 3, 2), (2, 5, 0), (3, 3, 3)]
 )
-def test_the_vote_matches_every_case_counted(n_guessers, n_examples, needed):
-    cases = np.array(list(product([0, 1], repeat=n_guessers * n_examples)))
-    right = cases.reshape(-1, n_guessers, n_examples)
+def test_the_vote_matches_every_case_counted(n_models, n_examples, needed):
+    cases = np.array(list(product([0, 1], repeat=n_models * n_examples)))
+    right = cases.reshape(-1, n_models, n_examples)
     kept = right.sum(axis=2, keepdims=True) >= needed
     lead = ((2 * right - 1) * kept).sum(axis=1)
     expected = (np.sign(lead).mean() + 1) / 2
-    assert best_of_many.expected_vote(n_guessers, n_examples, needed) == pytest.approx(expected)
+    assert best_of_many.expected_vote(n_models, n_examples, needed) == pytest.approx(expected)

@@ -1,42 +1,24 @@
-"""Looking at the validation score, and trying again."""
+"""Adaptive reuse of a hold-out: an analyst sees each score, and builds the last model on them."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from math import ceil
-from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from selbias.arrays import Bools, Floats
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step, runs_that_fit
 from selbias.parameters import check_levels
 from selbias.theory.best_of_many import expected_best, expected_vote
-from selbias.validation.analysts import Picker, Voter
-from selbias.validation.guards import SILENCE, Guard, Ladder, Rounded, Thresholdout
-from selbias.validation.winner import judge
+from selbias.validation import reused_holdout as holdout
+from selbias.validation.winner import by_outcome, judge
 
 GuardName = Literal["none", "rounded", "ladder", "thresholdout"]
 
 _MOST_PREDICTIONS = 5 * 10**8
-_GUARD_OF = {
-    "decimals": "rounded",
-    "threshold": "thresholdout",
-    "noise": "thresholdout",
-    "budget": "thresholdout",
-}
-
-
-class _Attempt(NamedTuple):
-    """What the analyst heard and kept, (n_queries, runs), and the last model's scores, (runs,)."""
-
-    answers: Floats
-    kept: Bools
-    validation: Floats
-    estimate: Floats
-    truth: Floats
+_SETTINGS_OF_GUARDS = {"rounded": ["decimals"], "thresholdout": ["threshold", "noise", "budget"]}
 
 
 class AdaptiveReuse(Experiment):
@@ -92,28 +74,47 @@ class AdaptiveReuse(Experiment):
             )
         if self.progress and self.analyst == "vote":
             raise InputError(
-                f"progress={self.progress:g} needs analyst=best: the vote is one of guessers."
+                f"progress={self.progress:g} needs analyst=best: only coin flippers vote."
             )
-        for name, guard in _GUARD_OF.items():
-            value = getattr(self, name)
-            if guard not in self.guards and value != type(self).model_fields[name].default:
-                raise InputError(f"{name}={value} does nothing here. Add {guard} to guards.")
+        for guard, names in _SETTINGS_OF_GUARDS.items():
+            for name in names:
+                value = getattr(self, name)
+                if guard not in self.guards and value != type(self).model_fields[name].default:
+                    raise InputError(f"{name}={value} does nothing here. Add {guard} to guards.")
         return self
 
     def simulate(self, rng: Generator, runs: int) -> Outcomes:
-        found: dict[str, dict[str, Any]] = defaultdict(dict)
-        for guard, last in self._attempts(rng, runs).items():
-            outcomes = {"validation": last.validation, "estimate": last.estimate}
-            outcomes |= judge(
-                last.estimate, truth=last.truth, best=self._accuracies[-1], better="higher"
+        attempts = self._attempts(rng, runs)
+        return {name: attempts[name] for name in self.outcomes}
+
+    def _attempts(self, rng: Generator, runs: int) -> dict[str, dict[str, Any]]:
+        """Return by guard each outcome, the `answers` to the queries, and the models `kept`."""
+        n, n_sets = self.n_validation, 2 if "thresholdout" in self.guards else 1
+        accuracies = np.linspace(0.5, 0.5 + self.progress, self.n_queries)
+        analyst = (
+            holdout.Voter(rng, n, self.n_queries, runs, n_sets)
+            if self.analyst == "vote"
+            else holdout.Picker(rng, n, accuracies, runs, n_sets)
+        )
+        guards = {
+            "none": holdout.Guard(n),
+            "rounded": holdout.Rounded(n, self.decimals),
+            "ladder": holdout.Ladder(n, analyst.disagreements),
+            "thresholdout": holdout.Thresholdout(n, rng, self.threshold, self.noise, self.budget),
+        }
+        attempts: dict[str, dict[str, Any]] = {}
+        for name in self.guards:
+            answers = guards[name].answer(analyst.queries)
+            last, truth, kept = analyst.last_model(answers, guards[name].n_sets)
+            validation, estimate = last.right[0] / n, guards[name].answer_last(last)
+            outcomes = judge(estimate, truth=truth, best=accuracies[-1], better="higher")
+            attempts[name] = dict(
+                outcomes, validation=validation, estimate=estimate, answers=answers, kept=kept
             )
-            for name, values in outcomes.items():
-                found[name][guard] = values
-        return found
+        return by_outcome(attempts)
 
     def exact(self) -> Exact:
-        accuracies = self._accuracies
-        if accuracies[0] != accuracies[-1]:
+        if self.progress and self.n_queries > 1:
             return {}
         n = self.n_validation
         if self.analyst == "best":
@@ -144,7 +145,13 @@ class AdaptiveReuse(Experiment):
 
     def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
         attempts = self._attempts(rng, runs)
-        answers = {name: each.answers[:, run] for name, each in attempts.items()}
+        queries: dict[str, Any] = {"query": range(1, self.n_queries + 1)}
+        for guard, answers in attempts["answers"].items():
+            queries[guard] = np.where(answers[:, run] == holdout.NO_ANSWER, np.nan, answers[:, run])
+        n_kept = [kept[:, run].sum() for kept in attempts["kept"].values()]
+        last: dict[str, Any] = {"guard": self.guards, "kept": n_kept}
+        for name in "validation", "estimate", "truth":
+            last[name] = [values[run] for values in attempts[name].values()]
         ending = {
             "vote": "the majority vote of those reported at one half or better",
             "best": "the first model with the best report",
@@ -153,20 +160,9 @@ class AdaptiveReuse(Experiment):
             "queries": Step(
                 f"The analyst submits {self.n_queries:,} models to a hold-out of "
                 f"{self.n_validation:,} examples. Each guard reports an accuracy, or nothing new.",
-                {"query": range(1, self.n_queries + 1)}
-                | {name: np.where(each > SILENCE, each, np.nan) for name, each in answers.items()},
+                queries,
             ),
-            "last": Step(
-                f"The analyst ends by submitting {ending[self.analyst]}.",
-                {
-                    "guard": self.guards,
-                    "kept": [each.kept[:, run].sum() for each in attempts.values()],
-                }
-                | {
-                    name: [getattr(each, name)[run] for each in attempts.values()]
-                    for name in ("validation", "estimate", "truth")
-                },
-            ),
+            "last": Step(f"The analyst ends by submitting {ending[self.analyst]}.", last),
         }
 
     def block_size(self) -> int:
@@ -184,36 +180,3 @@ class AdaptiveReuse(Experiment):
             "vote": "takes a vote",
             "best": "picks the best",
         }
-
-    @property
-    def _accuracies(self) -> Floats:
-        """(n_queries,): each model's true accuracy."""
-        return np.linspace(0.5, 0.5 + self.progress, self.n_queries)
-
-    def _attempts(self, rng: Generator, runs: int) -> dict[str, _Attempt]:
-        """The same models, submitted to each guard."""
-        analyst, attempts = self._analyst(rng, runs), {}
-        for name in self.guards:
-            guard = self._guard(name, rng, analyst)
-            answers = guard.answer(analyst.queries)
-            kept, last, truth = analyst.conclude(answers, trains=name == "thresholdout")
-            validation = last.right[0] / self.n_validation
-            attempts[str(name)] = _Attempt(answers, kept, validation, guard.final(last), truth)
-        return attempts
-
-    def _analyst(self, rng: Generator, runs: int) -> Voter | Picker:
-        trains = "thresholdout" in self.guards
-        if self.analyst == "vote":
-            return Voter(rng, self.n_validation, self.n_queries, runs, trains=trains)
-        return Picker(rng, self.n_validation, self._accuracies, runs, trains=trains)
-
-    def _guard(self, name: GuardName, rng: Generator, analyst: Voter | Picker) -> Guard:
-        match name:
-            case "none":
-                return Guard(self.n_validation)
-            case "rounded":
-                return Rounded(self.n_validation, self.decimals)
-            case "ladder":
-                return Ladder(self.n_validation, analyst.disagreements)
-            case "thresholdout":
-                return Thresholdout(self.n_validation, rng, self.threshold, self.noise, self.budget)

@@ -1,4 +1,4 @@
-"""Why a fit errs: it is wrong on average, it varies with its sample, and new points are noisy."""
+"""The bias-variance decomposition of the true error of polynomial fits."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
@@ -27,16 +27,20 @@ class BiasVariance(TrainedPolynomials, Experiment):
 
     def simulate(self, rng: Generator, runs: int) -> Outcomes:
         samples = self._draw_sample(rng, runs), self._draw_sample(rng, runs)
-        # Each fit's misses of the polynomial nearest to the curve, whose own error is pure bias.
+        # No degree fits better than the curve's projection, whose own error is pure bias.
         nearest = projection(self.function, self.max_degree)
-        one, other = (Fits(each, self.max_degree).at(nearest.x) - nearest.y for each in samples)
-        # A miss is bias plus luck, and independent samples share only the bias. So on average it
-        # alone remains in the product of two misses, and luck alone remains in their difference.
+        x, y = nearest.points
+        one, other = (Fits(sample, self.max_degree).at(x) - y for sample in samples)
+        # A residual is bias plus luck, and independent samples share only the bias. So on average
+        # the bias alone remains in the product of two, and luck alone in their difference.
         squared_bias = nearest.weights @ (one * other) + nearest.error
         variance = nearest.weights @ (one - other) ** 2 / 2
         truth = squared_bias + variance + self.noise**2  # The mean true error of the two fits.
         parts = {"squared_bias": squared_bias, "variance": variance, "truth": truth}
         return {name: self.by_degree(each[self.min_degree :]) for name, each in parts.items()}
+
+    def _draw_sample(self, rng: Generator, runs: int) -> Points:
+        return self.observe(rng, self.draw_training_x(rng, runs), runs)
 
     def exact(self) -> Exact:
         if self.design != "grid":
@@ -50,7 +54,7 @@ class BiasVariance(TrainedPolynomials, Experiment):
     def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
         samples = [self._draw_sample(rng, runs).of_run(run) for _ in range(2)]
         samples += [self._draw_sample(rng, 1) for _ in range(SHOWN_FITS - 2)]
-        x = curves.grid(curves.DRAWN_POINTS)
+        x = curves.DRAWN_X
         fitted = np.array([Fits(sample, self.max_degree).at(x) for sample in samples])
         panels = []
         for degree in self.degrees:
@@ -71,6 +75,3 @@ class BiasVariance(TrainedPolynomials, Experiment):
 
     def labels(self) -> Mapping[str, str]:
         return curves.WORDS | {"score": "Mean squared error", "level": "Degree of the polynomial"}
-
-    def _draw_sample(self, rng: Generator, runs: int) -> Points:
-        return self.observe(rng, self.draw_training_x(rng, runs), runs)

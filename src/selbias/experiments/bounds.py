@@ -1,8 +1,8 @@
-"""Guarantees for the winner's true accuracy: analysis in place of computation."""
+"""Lower confidence bounds on the true accuracy of the best of many models."""
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import scipy
@@ -11,8 +11,8 @@ from pydantic import Field
 
 from selbias.arrays import Floats, Ints
 from selbias.experiment import Exact, Experiment, Outcomes, Step
-from selbias.models.flippers import EqualFlippers, binomial_pmf, runs_of_equal_guessers
-from selbias.theory.best_of_many import chance_of_best
+from selbias.models.flippers import EqualFlippers, binomial_pmf
+from selbias.theory.best_of_many import chances_of_best
 
 
 class Bounds(Experiment):
@@ -31,30 +31,38 @@ class Bounds(Experiment):
     _untouched_level: ClassVar[str | None] = "test"
 
     def simulate(self, rng: Generator, runs: int) -> Outcomes:
-        bounds = self._bounds(*self._draw(rng, runs))
+        _, bounds = self._draw(rng, runs)
         return {
             "violated": {name: bound > self.accuracy for name, bound in bounds.items()},
             "slack": {name: self.accuracy - bound for name, bound in bounds.items()},
         }
 
+    def _draw(self, rng: Generator, runs: int) -> tuple[EqualFlippers, dict[str, Floats]]:
+        """Return the models, and each bound on their winner's accuracy."""
+        sizes = self.n_validation, self.n_test
+        flippers, bounds = EqualFlippers(rng, runs, self.n_models, self.accuracy, sizes), {}
+        for name, (scores, bound) in _bounds_by_score(self).items():
+            right = flippers.right_on_test if name == "test" else flippers.right_on_validation
+            bounds[name] = bound.take(right - scores[0])
+        return flippers, bounds
+
     def exact(self) -> Exact:
         violated, slack = {}, {}
-        sizes = (self.n_models, self.n_validation), (1, self.n_test)
-        for size, table in zip(sizes, _tables(self), strict=True):
-            chances = chances_of_best(*size, self.accuracy, table.counts)
-            for name, bound in table.bounds.items():
-                violated[name] = float(chances @ (bound > self.accuracy))
-                slack[name] = float(chances @ (self.accuracy - bound))
+        for name, (scores, bound) in _bounds_by_score(self).items():
+            sizes = (1, self.n_test) if name == "test" else (self.n_models, self.n_validation)
+            at_least = chances_of_best(*sizes, self.accuracy, np.append(scores, scores[-1] + 1))
+            chances = -np.diff(at_least)
+            violated[name] = float(chances @ (bound > self.accuracy))
+            slack[name] = float(chances @ (self.accuracy - bound))
         return {"violated": violated, "slack": slack}
 
     def outcome_steps(self) -> Mapping[str, float]:
-        """One more right answer moves a bound by about this much."""
         return {"slack": 1 / min(self.n_validation, self.n_test)}
 
     def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
-        best, test = (right[run] for right in self._draw(rng, runs))
-        bounds = self._bounds(best, test)
-        holds = [bound <= self.accuracy for bound in bounds.values()]
+        flippers, bounds = self._draw(rng, runs)
+        best, test = flippers.right_on_validation[run], flippers.right_on_test[run]
+        at_least = np.array([bound[run] for bound in bounds.values()])
         return {
             "winner": Step(
                 f"The best of {self.n_models:,} models gets {best:,} of {self.n_validation:,} "
@@ -63,12 +71,12 @@ class Bounds(Experiment):
             "bounds": Step(
                 f"Each bound says, with {100 * self.confidence:g}% confidence, that the winner is "
                 f"at least this accurate. Its true accuracy is {self.accuracy:.1%}.",
-                {"bound": list(bounds), "at_least": list(bounds.values()), "holds": holds},
+                {"bound": list(bounds), "at_least": at_least, "holds": at_least <= self.accuracy},
             ),
         }
 
     def block_size(self) -> int:
-        return min(2**14, runs_of_equal_guessers(self.n_models))
+        return min(2**14, EqualFlippers.MODELS_PER_BLOCK // self.n_models)
 
     def labels(self) -> Mapping[str, str]:
         return {
@@ -79,61 +87,32 @@ class Bounds(Experiment):
             "test": "Binomial, on a test set",
         }
 
-    def _draw(self, rng: Generator, runs: int) -> tuple[Ints, Ints]:
-        """The winner's right answers on validation and on test."""
-        models = EqualFlippers(rng, self.n_models, self.n_validation, self.accuracy, runs)
-        return models.best_score, models.test_winner(rng, self.n_test)
-
-    def _bounds(self, best: Ints, test: Ints) -> dict[str, Floats]:
-        return {
-            name: bound.take(right - table.counts[0])
-            for right, table in zip((best, test), _tables(self), strict=True)
-            for name, bound in table.bounds.items()
-        }
-
-
-class _Table(NamedTuple):
-    """The numbers of right answers that can occur on one set, and the bounds that each gives."""
-
-    counts: Ints
-    bounds: dict[str, Floats]
-
 
 @lru_cache(maxsize=64)
-def _tables(cell: Bounds) -> tuple[_Table, _Table]:
-    """For the validation set and for the test set."""
-
-    def counts(n_examples: int) -> Ints:
-        first, pmf = binomial_pmf(n_examples, cell.accuracy)
-        return first + np.arange(len(pmf))
-
-    best, test, risk = counts(cell.n_validation), counts(cell.n_test), 1 - cell.confidence
-    on_validation = {
-        "hoeffding": hoeffding_bound(best, cell.n_validation, risk),
-        "union": hoeffding_bound(best, cell.n_validation, risk, cell.n_models),
-        "binomial": binomial_bound(best, cell.n_validation, risk, cell.n_models),
+def _bounds_by_score(cell: Bounds) -> dict[str, tuple[Ints, Floats]]:
+    """Return for each bound the numbers of right answers that can occur, and its value at each."""
+    validation, _ = binomial_pmf(cell.n_validation, cell.accuracy)
+    test, _ = binomial_pmf(cell.n_test, cell.accuracy)
+    risk = 1 - cell.confidence
+    return {
+        "hoeffding": (validation, hoeffding(validation, cell.n_validation, risk)),
+        "union": (validation, hoeffding(validation, cell.n_validation, risk, cell.n_models)),
+        "binomial": (validation, binomial(validation, cell.n_validation, risk, cell.n_models)),
+        "test": (test, binomial(test, cell.n_test, risk)),
     }
-    on_test = {"test": binomial_bound(test, cell.n_test, risk)}
-    return _Table(best, on_validation), _Table(test, on_test)
 
 
-def hoeffding_bound(right: Ints, n_examples: int, risk: float, n_models: int = 1) -> Floats:
-    """From Hoeffding's inequality. The union bound shares the risk among any `n_models`."""
+def hoeffding(right: Ints, n_examples: int, risk: float, n_models: int = 1) -> Floats:
+    """Return Hoeffding's lower bound. The union bound shares the risk among any `n_models`."""
     margin = np.sqrt(np.log(n_models / risk) / (2 * n_examples))
     return np.asarray(np.maximum(right / n_examples - margin, 0))
 
 
-def binomial_bound(right: Ints, n_examples: int, risk: float, n_models: int = 1) -> Floats:
-    """Clopper and Pearson's bound, with Šidák's share of the risk for independent models.
+def binomial(right: Ints, n_examples: int, risk: float, n_models: int = 1) -> Floats:
+    """Return the Clopper-Pearson lower bound, with Šidák's correction for independent models.
 
     It is the accuracy at which the best of `n_models` scores this well with probability `risk`.
     """
     share = -np.expm1(np.log1p(-risk) / n_models)
     bound = scipy.special.betaincinv(np.maximum(right, 1), n_examples - right + 1, share)
     return np.where(right > 0, bound, 0)
-
-
-def chances_of_best(n_models: int, n_examples: int, accuracy: float, counts: Ints) -> Floats:
-    """The probability that the best model gets exactly each of these consecutive counts right."""
-    edges = range(counts[0], counts[-1] + 2)
-    return -np.diff([chance_of_best(n_models, n_examples, accuracy, edge) for edge in edges])

@@ -1,4 +1,4 @@
-"""The best of many models that guess."""
+"""The coin flippers: the best of many models with no skill looks good, until it is tested."""
 
 from collections.abc import Mapping
 from typing import ClassVar, Self
@@ -9,13 +9,7 @@ from pydantic import Field, model_validator
 
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step, runs_that_fit
-from selbias.models.flippers import (
-    EqualFlippers,
-    VariedFlippers,
-    beta_shapes,
-    draw_accuracies,
-    runs_of_equal_guessers,
-)
+from selbias.models.flippers import EqualFlippers, VariedFlippers
 from selbias.theory import best_of_many as theory
 from selbias.validation.winner import judge
 
@@ -55,14 +49,31 @@ class CoinFlippers(Experiment):
         return self
 
     def simulate(self, rng: Generator, runs: int) -> Outcomes:
-        models = self._guess_validation_flips(rng, runs)
-        validation = models.best_score / self.n_validation
-        test = models.test_winner(rng, self.n_test) / self.n_test
-        truth, best = models.winners_accuracy, models.highest_accuracy
-        verdict = judge(validation, test=test, truth=truth, best=best, better="higher")
-        # Equal models have one truth and one regret in all runs.
-        constants = {name: np.broadcast_to(verdict[name], runs) for name in ("truth", "regret")}
-        return {"validation": validation, **verdict, **constants}
+        flippers = self._flip(rng, runs)
+        validation = flippers.right_on_validation / self.n_validation
+        test = flippers.right_on_test / self.n_test
+        truth, best = flippers.winners_accuracy, flippers.highest_accuracy
+        outcomes = judge(validation, test=test, truth=truth, best=best, better="higher")
+        for name in "truth", "regret":  # For equal models, these are one number for all runs.
+            outcomes[name] = np.broadcast_to(outcomes[name], runs)
+        return {"validation": validation, **outcomes}
+
+    def _flip(self, rng: Generator, runs: int) -> EqualFlippers | VariedFlippers:
+        """Score every model on the validation flips, and the winner on the test flips."""
+        sizes = self.n_validation, self.n_test
+        if self.spread:
+            accuracies = rng.beta(*self._beta_shapes, (runs, self.n_models))
+        elif self.correlation:
+            accuracies = np.broadcast_to(self.accuracy, (runs, self.n_models))
+        else:
+            return EqualFlippers(rng, runs, self.n_models, self.accuracy, sizes)
+        return VariedFlippers(rng, accuracies, self.correlation, sizes)
+
+    @property
+    def _beta_shapes(self) -> tuple[float, float]:
+        """The a and b of the Beta distribution with mean `accuracy` and s.d. `spread`."""
+        total = self.accuracy * (1 - self.accuracy) / self.spread**2 - 1
+        return self.accuracy * total, (1 - self.accuracy) * total
 
     def exact(self) -> Exact:
         sizes = self.n_models, self.n_validation
@@ -72,15 +83,14 @@ class CoinFlippers(Experiment):
         elif self.spread and self.correlation:
             return {}
         elif self.spread:
-            shapes = beta_shapes(self.accuracy, self.spread)
-            validation, truth = theory.expected_best_beta(*sizes, *shapes)
-            best = theory.expected_highest_beta(self.n_models, *shapes)
+            validation, truth = theory.expected_best_beta(*sizes, *self._beta_shapes)
+            best = theory.expected_highest_beta(self.n_models, *self._beta_shapes)
         elif self.correlation:
             validation = theory.expected_best_correlated(*sizes, self.accuracy, self.correlation)
         else:
             validation = theory.expected_best(*sizes, self.accuracy)
-        verdict = judge(validation, test=truth, truth=truth, best=best, better="higher")
-        return {"validation": validation, **verdict}
+        outcomes = judge(validation, test=truth, truth=truth, best=best, better="higher")
+        return {"validation": validation, **outcomes}
 
     def claims(self) -> list[Claim]:
         return [
@@ -94,24 +104,23 @@ class CoinFlippers(Experiment):
         return {"validation": validation, "test": test, "gap": gap, "optimism": validation}
 
     def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
-        models = self._guess_validation_flips(rng, runs)
-        right_on_test = models.test_winner(rng, self.n_test)[run]
-        right, truth = models.models_in(run, rng)
+        flippers = self._flip(rng, runs)
+        right, truth = flippers.models_in(run, rng)
+        right_on_test = flippers.right_on_test[run]
         validation, test = right / self.n_validation, right_on_test / self.n_test
         winner = right.argmax()
         is_winner = np.arange(self.n_models) == winner
         tie = ", the first of those tied," if (right == right[winner]).sum() > 1 else ""
+        models = {
+            "model": np.arange(1, self.n_models + 1),
+            "validation": validation,
+            "test": np.where(is_winner, test, np.nan),
+            "truth": truth,
+            "winner": is_winner,
+        }
+        flips = f"{self.n_models:,} models each guess {self.n_validation:,} validation flips."
         return {
-            "scores": Step(
-                f"{self.n_models:,} models each guess {self.n_validation:,} validation flips.",
-                {
-                    "model": np.arange(1, self.n_models + 1),
-                    "validation": validation,
-                    "test": np.where(is_winner, test, np.nan),
-                    "truth": truth,
-                    "winner": is_winner,
-                },
-            ),
+            "scores": Step(flips, models),
             "winner": Step(
                 f"Model {winner + 1}{tie} wins with {right[winner]:,} right: "
                 f"it claims an accuracy of {validation[winner]:.1%}."
@@ -125,13 +134,7 @@ class CoinFlippers(Experiment):
     def block_size(self) -> int:
         if self.spread or self.correlation:
             return runs_that_fit(4 * self.n_models)
-        return runs_of_equal_guessers(self.n_models)
+        return EqualFlippers.MODELS_PER_BLOCK // self.n_models
 
     def labels(self) -> Mapping[str, str]:
         return {"score": "Accuracy of the winner", "model": "Model"}
-
-    def _guess_validation_flips(self, rng: Generator, runs: int) -> EqualFlippers | VariedFlippers:
-        if not (self.spread or self.correlation):
-            return EqualFlippers(rng, self.n_models, self.n_validation, self.accuracy, runs)
-        accuracies = draw_accuracies(rng, self.accuracy, self.spread, runs, self.n_models)
-        return VariedFlippers(rng, accuracies, self.n_validation, self.correlation)

@@ -146,7 +146,7 @@ class Corrections(Experiment):
         else:
             drawn = score_tables.simulated(rng, self.search, shape)
         scores = Scores(drawn.scores, groups=drawn.groups)
-        winners = winner.choose(drawn.scores.mean(axis=1).T, better="higher")
+        winners = winner.first_best(-drawn.scores.mean(axis=1).T)
         naive = corrections.naive(scores, winners)
         intervals = [
             naive,

@@ -1,4 +1,4 @@
-"""What the experiments on polynomials share: their settings, limits and heavy-tail rule."""
+"""The parameters that the experiments on polynomials share, and how their points are drawn."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -18,8 +18,8 @@ from selbias.validation.winner import Better
 Degree = Annotated[int, Field(ge=0, le=30)]
 PointCount = Annotated[int, Field(ge=1, le=10**5)]
 
-DRAWN_POINTS = 201
-"""A curve is drawn through this many points."""
+DRAWN_X = np.arange(201)[:, None] / 200
+"""The x through which a replay draws a curve."""
 
 WORDS = {
     "sine": "Sine",
@@ -31,11 +31,11 @@ WORDS = {
     "random": "Uniformly random",
     **targets.METRIC_WORDS,
 }
-"""For the values of these settings."""
+"""The words that figures use for the values of these parameters."""
 
 
 class NoisyCurve(Parameters):
-    """y is a curve in x, plus Gaussian noise."""
+    """A population in which y is a curve in x, plus Gaussian noise."""
 
     function: targets.Function = Field(default="sine", title="Target curve")
     noise: float = Field(default=0.3, ge=0, le=1e6, title="Noise (standard deviation)")
@@ -47,12 +47,12 @@ class NoisyCurve(Parameters):
         return Points(x, targets.observe(rng, self.function, self.noise, x, runs))
 
     def true_error(self, fits: Fits, span: targets.Span = (0, 1)) -> Floats:
-        """(max_degree + 1, runs): each fit's expected squared error at a uniform x in `span`."""
+        """Return each fit's expected squared error at a uniform x in `span`."""
         return targets.true_mse(self.function, self.noise, fits.basis, fits.coefficients, span)
 
 
 class Polynomials(NoisyCurve):
-    """A range of degrees to fit to the curve."""
+    """A noisy curve, and the range of degrees to fit to it."""
 
     min_degree: Degree = Field(default=0, title="Lowest degree")
     max_degree: Degree = Field(default=9, title="Highest degree")
@@ -70,7 +70,7 @@ class Polynomials(NoisyCurve):
         return range(self.min_degree, self.max_degree + 1)
 
     def by_degree(self, values: Floats) -> dict[int, Any]:
-        """One row for each of `degrees`, as the levels of an outcome."""
+        """Return the rows of `values`, one for each of `degrees`, as the levels of an outcome."""
         return dict(zip(self.degrees, values, strict=True))
 
 
@@ -107,18 +107,14 @@ class TrainedPolynomials(Polynomials):
         random_x = self.design == "random"
         return enough_precision(self.n_train, self.max_degree, self.noise, random_x=random_x)
 
-    def draw_x(self, rng: Generator, n_points: int, runs: int) -> Floats:
-        """(n_points, runs), uniform on [0, 1]."""
-        return rng.random((n_points, runs), self.precision)
-
     def draw_training_x(self, rng: Generator, runs: int) -> Floats:
-        """(n_train, runs), or (n_train, 1) on the grid, which all runs share."""
+        """Draw (n_train, runs) uniform x, or return the (n_train, 1) grid that all runs share."""
         if self.design == "grid":
             return grid(self.n_train).astype(self.precision)
-        return self.draw_x(rng, self.n_train, runs)
+        return rng.random((self.n_train, runs), self.precision)
 
     def expected_errors(self) -> theory.ExpectedErrors:
-        """For each of `degrees`, on the grid."""
+        """Return the exact mean errors of `degrees`, for training x on the grid."""
         x = grid(self.n_train).ravel()
         errors = theory.expected_errors(self.function, self.noise, x, self.max_degree)
         return theory.ExpectedErrors(*(each[self.min_degree :] for each in errors))
@@ -129,7 +125,7 @@ class TrainedPolynomials(Polynomials):
 
 
 def grid(n_points: int) -> Floats:
-    """(n_points, 1): evenly spaced x from 0 to 1."""
+    """Return evenly spaced x from 0 to 1, (n_points, 1)."""
     return np.arange(n_points)[:, None] / max(n_points - 1, 1)
 
 
@@ -143,13 +139,13 @@ def check_points(name: str, degree: int, n_train: int) -> None:
 
 
 def block_size(n_points: int, degree: int) -> int:
-    """How many runs to simulate at once, if each fits this degree and has this many points."""
+    """Return how many runs to simulate at once, for fits of this degree to so many points."""
     # Long rows of runs repay NumPy's overhead, even where they outgrow the cache.
     return min(2**19 // n_points, 2**20 // (degree + 1) ** 2)
 
 
 def long_table(series: Mapping[str, Points]) -> dict[str, Any]:
-    """Named points or curves of one run, as the columns that a replay draws."""
+    """Return one run's named points or curves as the columns `series`, `x` and `y`."""
     xs, ys = zip(*series.values(), strict=True)
     names = np.repeat(list(series), [len(x) for x in xs])
     return {"series": names, "x": np.concatenate(xs, axis=None), "y": np.concatenate(ys, axis=None)}

@@ -1,4 +1,4 @@
-"""A test set that is not like the data to come."""
+"""Data mismatch: a test set is biased if the data to come differ from the sample."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
@@ -14,13 +14,13 @@ from selbias.experiments.curves import Degree, NoisyCurve, PointCount
 from selbias.models.draws import quick_normals
 from selbias.models.polynomials import Fits, Points
 from selbias.theory import polynomial_errors as theory
-from selbias.validation.winner import judge
+from selbias.validation.winner import by_outcome, judge
 
 BEYOND = 1.0, 1.2
-"""The x that only new data have. The sample's lie in [0, 1]."""
+"""The range of x that only new data have. The sample lies in [0, 1]."""
 
 N_SUBJECTS = 5
-"""Each owns an equal stretch of x, as a patient, a site or a season might."""
+"""The number of subjects, such as patients or sites. Each supplies an equal stretch of x."""
 
 
 class Mismatch(NoisyCurve, Experiment):
@@ -56,6 +56,36 @@ class Mismatch(NoisyCurve, Experiment):
         errors = {level: fits.error_on(points)[-1] for level, points in tests.items()}
         return _judge_each(errors, self._error_on_new_data(fits))
 
+    def _draw_sets(self, rng: Generator, runs: int) -> tuple[Points, dict[str, Points]]:
+        """Draw the training set, the usual test set, and a test set like the new data."""
+        train_x = curves.grid(self.n_train)
+        random_x, matched_x = rng.random((2, self.n_test, runs))
+        if self.cause == "range":
+            is_beyond = rng.random(matched_x.shape) < self.strength
+            beyond_x = BEYOND[0] + (BEYOND[1] - BEYOND[0]) * matched_x
+            xs = train_x, random_x, np.where(is_beyond, beyond_x, matched_x)
+            train, random, matched = (self.observe(rng, x, runs) for x in xs)
+        else:
+            offsets, new_offsets = quick_normals(rng, 2, N_SUBJECTS, runs)
+            train = self._observe_subjects(rng, train_x, offsets)
+            random = self._observe_subjects(rng, random_x, offsets)
+            matched = self._observe_subjects(rng, matched_x, new_offsets)
+        return train, {"random": random, "matched": matched}
+
+    def _observe_subjects(self, rng: Generator, x: Floats, offsets: Floats) -> Points:
+        """Draw points whose noise is partly their subject's offset, (N_SUBJECTS, runs)."""
+        shared = np.take_along_axis(offsets, _subject_of(x), axis=0)
+        own = quick_normals(rng, *shared.shape)
+        noise = np.sqrt(self.strength) * shared + np.sqrt(1 - self.strength) * own
+        return Points(x, self.curve_at(x) + self.noise * noise)
+
+    def _error_on_new_data(self, fits: Fits) -> Floats:
+        within: Floats = self.true_error(fits)[-1]
+        if self.cause == "groups":  # To a fit, a new subject's offset is plain noise.
+            return within
+        beyond: Floats = self.true_error(fits, BEYOND)[-1]
+        return (1 - self.strength) * within + self.strength * beyond
+
     def exact(self) -> Exact:
         x = curves.grid(self.n_train).ravel()
         fit = self.function, self.noise, x, self.degree
@@ -64,10 +94,11 @@ class Mismatch(NoisyCurve, Experiment):
             random = within.truth[-1]
             truth = (1 - self.strength) * random + self.strength * beyond.truth[-1]
         else:
-            carried, learned = theory.subject_effects(x, _subject_of(x), N_SUBJECTS, self.degree)
+            subjects = _subject_of(x)
+            variance, covariance = theory.subject_effects(x, subjects, N_SUBJECTS, self.degree)
             shared = self.strength * self.noise**2
-            truth = within.truth[-1] - self.strength * within.variance[-1] + shared * carried
-            random = truth - 2 * shared * learned
+            truth = within.truth[-1] - self.strength * within.variance[-1] + shared * variance
+            random = truth - 2 * shared * covariance
         return _judge_each({"random": random, "matched": truth}, truth)
 
     def claims(self) -> list[Claim]:
@@ -78,7 +109,7 @@ class Mismatch(NoisyCurve, Experiment):
         sets = {name: points.of_run(run) for name, points in {"train": train, **tests}.items()}
         fits = Fits(sets["train"], self.degree)
         random, matched = (fits.error_on(sets[level])[-1, 0] for level in tests)
-        x = curves.grid(curves.DRAWN_POINTS) * (BEYOND[1] if self.cause == "range" else 1)
+        x = curves.DRAWN_X * (BEYOND[1] if self.cause == "range" else 1)
         lines = {"truth": self.curve_at(x), f"degree {self.degree}": fits.at(x)[-1]}
         difference = {
             "range": f"{self.strength:.0%} of new data lie beyond the sample's range",
@@ -115,7 +146,7 @@ class Mismatch(NoisyCurve, Experiment):
         }
 
     def _explain_regions(self) -> Step:
-        """The step that names each stretch of x: its subject, or whether the sample reaches it."""
+        """Return the step that names the stretches of x, which a replay shades."""
         if self.cause == "range":
             text = "The sample stops short of where some new data lie."
             names, edges = ["the sample's range", "new data only"], np.array([0, *BEYOND])
@@ -125,46 +156,12 @@ class Mismatch(NoisyCurve, Experiment):
             edges = np.linspace(0, 1, N_SUBJECTS + 1)
         return Step(text, {"name": names, "start": edges[:-1], "stop": edges[1:]})
 
-    def _draw_sets(self, rng: Generator, runs: int) -> tuple[Points, dict[str, Points]]:
-        """The training set, and a test set for each level."""
-        train_x = curves.grid(self.n_train)
-        random_x, matched_x = rng.random((2, self.n_test, runs))
-        if self.cause == "range":
-            strays = rng.random(matched_x.shape) < self.strength
-            matched_x = np.where(strays, BEYOND[0] + (BEYOND[1] - BEYOND[0]) * matched_x, matched_x)
-            train, random, matched = (
-                self.observe(rng, x, runs) for x in (train_x, random_x, matched_x)
-            )
-        else:
-            known, strangers = quick_normals(rng, 2, N_SUBJECTS, runs)
-            train = self._observe_subjects(rng, train_x, known)
-            random = self._observe_subjects(rng, random_x, known)
-            matched = self._observe_subjects(rng, matched_x, strangers)
-        return train, {"random": random, "matched": matched}
-
-    def _observe_subjects(self, rng: Generator, x: Floats, offsets: Floats) -> Points:
-        """Part of each row's noise is its subject's offset, (N_SUBJECTS, runs)."""
-        shared = np.take_along_axis(offsets, _subject_of(x), axis=0)
-        own = quick_normals(rng, *shared.shape)
-        noise = np.sqrt(self.strength) * shared + np.sqrt(1 - self.strength) * own
-        return Points(x, self.curve_at(x) + self.noise * noise)
-
-    def _error_on_new_data(self, fits: Fits) -> Floats:
-        within: Floats = self.true_error(fits)[-1]
-        if self.cause == "groups":  # To a fit, a stranger's offset is plain noise.
-            return within
-        beyond: Floats = self.true_error(fits, BEYOND)[-1]
-        return (1 - self.strength) * within + self.strength * beyond
-
 
 def _subject_of(x: Floats) -> Ints:
     return np.minimum(x * N_SUBJECTS, N_SUBJECTS - 1).astype(int)
 
 
 def _judge_each(tests: Mapping[str, Any], truth: Any) -> dict[str, dict[str, Any]]:
-    """Each test set's error is a claim about the same fit."""
-    verdicts = {level: judge(test, truth=truth, better="lower") for level, test in tests.items()}
-    return {"test": dict(tests)} | {
-        name: {level: verdict[name] for level, verdict in verdicts.items()}
-        for name in ("truth", "optimism")
-    }
+    """Return the outcomes, given each test set's error as a claim about the same fit."""
+    judged = {level: judge(test, truth=truth, better="lower") for level, test in tests.items()}
+    return {"test": dict(tests), **by_outcome(judged)}

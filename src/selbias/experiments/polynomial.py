@@ -1,6 +1,7 @@
-"""Choosing the degree of a polynomial."""
+"""Choosing the degree of a polynomial: the score that chose the winner flatters it."""
 
 from collections.abc import Collection, Mapping
+from itertools import product
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -14,7 +15,10 @@ from selbias.experiments import curves
 from selbias.experiments.curves import PointCount, ScoredPolynomials, TrainedPolynomials
 from selbias.models.polynomials import Fits, Points
 from selbias.models.targets import negative_log_likelihood
-from selbias.validation.winner import best_of, choose, judge, of_chosen
+from selbias.validation.winner import best_of, first_best, judge, of_chosen
+
+_NO_TIES = 1e-3
+"""From this much noise on, the fits of any two degrees differ by far more than rounding."""
 
 
 class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
@@ -58,111 +62,21 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
     def simulate(self, rng: Generator, runs: int) -> Outcomes:
         sets = self._draw_sets(rng, runs)
         scores = self._score_every_degree(sets)
-        chosen = self._choose(scores)
+        chosen = self._choose(scores[self.select_on])
         winner = {name: of_chosen(each, chosen) for name, each in scores.items()}
-        best = best_of(scores["truth"], better=self.better)
-        return {
-            **self._judge(winner, best),
-            "degree": self.min_degree + chosen,
-            **self._curves(scores),
-        }
-
-    def exact(self) -> Exact:
-        known: dict[str, Any] = {}
-        # Each further degree fits some of the noise, so on the training set the highest wins.
-        highest_wins = len(self.degrees) == 1 or (self.select_on == "train" and self._is_noisy)
-        if self.design == "grid" and not self.uses_likelihood:
-            errors = self.expected_errors()
-            on_new_points = dict.fromkeys(("validation", "test", "truth"), errors.truth)
-            scores = {"train": errors.train, **on_new_points}
-            known |= self._curves(scores)
-            if highest_wins:
-                known |= self._judge({name: each[-1] for name, each in scores.items()})
-        if highest_wins:
-            known["degree"] = self.max_degree
-        if len(self.degrees) == 1:
-            known["regret"] = 0
-        if self.select_on == "test":
-            known["gap"] = 0
-        return known
-
-    def claims(self) -> list[Claim]:
-        gap = Claim(self.select_on, "test", self.better, name="gap")
-        optimism = Claim(self.select_on, "truth", self.better)
-        by_degree = Claim("train_by_degree", "truth_by_degree", self.better)
-        return [optimism, by_degree] if self.select_on == "test" else [gap, optimism, by_degree]
-
-    def heavy_tailed(self) -> Collection[str | tuple[str, Any]]:
-        wild = self.heavy_tailed_degrees(likelihood=self.uses_likelihood)
-        winner = {"validation", "test", "gap", "truth", "optimism", "regret"} if wild else set()
-        if self.min_degree not in wild:  # The claim is never worse than that of a tame candidate.
-            winner.discard(self.select_on)
-        if self.select_on == "test":
-            winner.discard("gap")
-        if len(self.degrees) == 1:
-            winner.discard("regret")
-        on_new_points = "validation_by_degree", "truth_by_degree"
-        return [*winner, *((name, degree) for name in on_new_points for degree in wild)]
-
-    def outcome_steps(self) -> Mapping[str, float]:
-        return {"degree": 1}
-
-    def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
-        all_sets = self._draw_sets(rng, runs)
-        all_scores = self._score_every_degree(all_sets)
-        chosen = self._choose(all_scores)[run]
-        sets = {name: points.of_run(run) for name, points in all_sets.items()}
-        scores = {name: each[:, run] for name, each in all_scores.items()}
-
-        x, fits = curves.grid(curves.DRAWN_POINTS), Fits(sets["train"], self.max_degree)
-        fitted = fits.at(x)
-        lines = {"truth": Points(x, self.curve_at(x))}
-        lines |= {f"degree {degree}": Points(x, fitted[degree]) for degree in self.degrees}
-        return {
-            "points": Step(
-                f"We draw noisy points around the {self.function} curve.", curves.long_table(sets)
-            ),
-            "curves": Step(
-                f"We fit each degree to the {self.n_train:,} training points.",
-                curves.long_table(lines),
-            ),
-            "scores": Step(
-                f"We score each fit by its {curves.WORDS[self.metric].lower()}.",
-                {
-                    "degree": self.degrees,
-                    **scores,
-                    "log_likelihood": self._training_likelihood(fits),
-                    "winner": np.arange(len(self.degrees)) == chosen,
-                },
-            ),
-            "winner": Step(
-                f"Degree {self.degrees[chosen]} is best on {self.select_on}, with "
-                f"{scores[self.select_on][chosen]:.4g}. It scores {scores['test'][chosen]:.4g} on "
-                f"test, and truly {scores['truth'][chosen]:.4g}."
-            ),
-        }
-
-    def block_size(self) -> int:
-        return curves.block_size(self.n_train + self.n_validation + self.n_test, self.max_degree)
-
-    def labels(self) -> Mapping[str, str]:
-        return {**super().labels(), "level": "Degree of the polynomial"}
-
-    @property
-    def _is_noisy(self) -> bool:
-        """Whether noise keeps the fits of any two degrees apart by far more than rounding."""
-        return self.noise >= 1e-3
+        outcomes = self._judge(winner, best=best_of(scores["truth"], better=self.better))
+        return {**outcomes, "degree": self.min_degree + chosen, **self._every_degree(scores)}
 
     def _draw_sets(self, rng: Generator, runs: int) -> dict[str, Points]:
         xs = {
             "train": self.draw_training_x(rng, runs),
-            "validation": self.draw_x(rng, self.n_validation, runs),
-            "test": self.draw_x(rng, self.n_test, runs),
+            "validation": rng.random((self.n_validation, runs), self.precision),
+            "test": rng.random((self.n_test, runs), self.precision),
         }
         return {name: self.observe(rng, x, runs) for name, x in xs.items()}
 
     def _score_every_degree(self, sets: Mapping[str, Points]) -> dict[str, Floats]:
-        """(n_degrees, runs): the scores on each set, and in truth."""
+        """Fit each degree, and return its scores on each set and in truth, (n_degrees, runs)."""
         fits = Fits(sets["train"], self.max_degree)
         errors = {
             "train": fits.training_error,
@@ -176,20 +90,98 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
         variance = errors["train"]
         return {name: -negative_log_likelihood(each, variance) for name, each in errors.items()}
 
-    def _choose(self, scores: Mapping[str, Floats]) -> Ints:
-        return choose(scores[self.select_on], better=self.better, strictly=self._is_noisy)
+    def _choose(self, scores: Floats) -> Ints:
+        """Return the index of each run's best degree. Only fits with next to no noise can tie."""
+        costs = -scores if self.better == "higher" else scores
+        return np.asarray(costs.argmin(axis=0)) if self.noise >= _NO_TIES else first_best(costs)
 
     def _judge(self, winner: Mapping[str, Any], best: Floats | None = None) -> dict[str, Any]:
         claimed, test, truth = winner[self.select_on], winner["test"], winner["truth"]
-        verdict = judge(claimed, test=test, truth=truth, best=best, better=self.better)
-        return {"train": winner["train"], "validation": winner["validation"], **verdict}
+        outcomes = judge(claimed, test=test, truth=truth, best=best, better=self.better)
+        return {"train": winner["train"], "validation": winner["validation"], **outcomes}
 
-    def _curves(self, scores: Mapping[str, Floats]) -> dict[str, dict[int, Any]]:
+    def _every_degree(self, scores: Mapping[str, Floats]) -> dict[str, dict[int, Any]]:
         names = "train", "validation", "truth"
         return {f"{name}_by_degree": self.by_degree(scores[name]) for name in names}
 
+    def exact(self) -> Exact:
+        means: dict[str, Any] = {}
+        # Each further degree fits some of the noise, so on the training set the highest wins.
+        overfits = self.select_on == "train" and self.noise >= _NO_TIES
+        highest_wins = overfits or len(self.degrees) == 1
+        if self.design == "grid" and not self.uses_likelihood:
+            train, _, _, truth = self.expected_errors()
+            scores = {"train": train, "validation": truth, "test": truth, "truth": truth}
+            means |= self._every_degree(scores)
+            if highest_wins:
+                means |= self._judge({name: each[-1] for name, each in scores.items()})
+        if highest_wins:
+            means["degree"] = self.max_degree
+        if len(self.degrees) == 1:
+            means["regret"] = 0
+        if self.select_on == "test":
+            means["gap"] = 0
+        return means
+
+    def claims(self) -> list[Claim]:
+        gap = Claim(self.select_on, "test", self.better, name="gap")
+        optimism = Claim(self.select_on, "truth", self.better)
+        by_degree = Claim("train_by_degree", "truth_by_degree", self.better)
+        return [optimism, by_degree] if self.select_on == "test" else [gap, optimism, by_degree]
+
+    def heavy_tailed(self) -> Collection[str | tuple[str, Any]]:
+        degrees = self.heavy_tailed_degrees(likelihood=self.uses_likelihood)
+        if not degrees:
+            return []
+        winner = {"validation", "test", "gap", "truth", "optimism", "regret"}
+        if self.min_degree not in degrees:  # The claim is never worse than that degree's score.
+            winner.discard(self.select_on)
+        by_degree = product(["validation_by_degree", "truth_by_degree"], degrees)
+        # With such degrees, theory knows the winner's mean only where it cannot vary.
+        return [*(winner - self.exact().keys()), *by_degree]
+
+    def outcome_steps(self) -> Mapping[str, float]:
+        return {"degree": 1}
+
+    def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
+        all_sets = self._draw_sets(rng, runs)
+        all_scores = self._score_every_degree(all_sets)
+        chosen = self._choose(all_scores[self.select_on])[run]
+        sets = {name: points.of_run(run) for name, points in all_sets.items()}
+        scores = {name: each[:, run] for name, each in all_scores.items()}
+
+        x, fits = curves.DRAWN_X, Fits(sets["train"], self.max_degree)
+        fitted = fits.at(x)
+        lines = {"truth": Points(x, self.curve_at(x))}
+        lines |= {f"degree {degree}": Points(x, fitted[degree]) for degree in self.degrees}
+        table: dict[str, Any] = {"degree": self.degrees, **scores}
+        table["log_likelihood"] = self._training_likelihood(fits)
+        table["winner"] = np.arange(len(self.degrees)) == chosen
+        metric = curves.WORDS[self.metric].lower()
+        return {
+            "points": Step(
+                f"We draw noisy points around the {self.function} curve.", curves.long_table(sets)
+            ),
+            "curves": Step(
+                f"We fit each degree to the {self.n_train:,} training points.",
+                curves.long_table(lines),
+            ),
+            "scores": Step(f"We score each fit by its {metric}.", table),
+            "winner": Step(
+                f"Degree {self.degrees[chosen]} is best on {self.select_on}, with "
+                f"{scores[self.select_on][chosen]:.4g}. It scores {scores['test'][chosen]:.4g} on "
+                f"test, and truly {scores['truth'][chosen]:.4g}."
+            ),
+        }
+
+    def block_size(self) -> int:
+        return curves.block_size(self.n_train + self.n_validation + self.n_test, self.max_degree)
+
+    def labels(self) -> Mapping[str, str]:
+        return {**super().labels(), "level": "Degree of the polynomial"}
+
     def _training_likelihood(self, fits: Fits) -> Floats:
-        """(n_degrees,), per point. It is infinite where a fit passes through every point."""
+        """Return each degree's log-likelihood per point, which is infinite for an exact fit."""
         error = fits.training_error[self.min_degree :, 0]
         inexact = error > 1e-24 * max(self.noise**2, 1)
         likelihood = np.full(len(error), np.inf)

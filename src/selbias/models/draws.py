@@ -1,4 +1,4 @@
-"""Raw random bits, for kernels that need fewer of them than a float takes."""
+"""Random bits and normal draws that are several times faster than a generator's own."""
 
 from math import ceil, prod, tau
 from typing import TypeVar
@@ -13,7 +13,7 @@ Word = TypeVar("Word", np.uint8, np.uint16, np.uint32, np.uint64)
 
 
 def random_bits(rng: Generator, word: type[Word], *shape: int) -> NDArray[Word]:
-    """Unsigned integers in which every bit is a fair coin, on any bit generator.
+    """Draw unsigned integers in which every bit is a fair coin, on any bit generator.
 
     They are cut from 64-bit draws, which is several times faster than drawing small words.
     `random_raw` would not do: some generators fill only 32 of its bits.
@@ -25,7 +25,7 @@ def random_bits(rng: Generator, word: type[Word], *shape: int) -> NDArray[Word]:
 
 
 def quick_normals(rng: Generator, *shape: int, dtype: DTypeLike = np.float64) -> Floats:
-    """Standard normals, good to single precision and out to 6.7, by Box and Muller's transform.
+    """Draw standard normals by the Box-Muller transform, in single precision and out to 6.7.
 
     NumPy vectorises its logarithm and sines, which makes this several times faster than
     `rng.standard_normal`. The values are the same for either `dtype`.
@@ -40,7 +40,7 @@ def quick_normals(rng: Generator, *shape: int, dtype: DTypeLike = np.float64) ->
     np.sqrt(radii, out=radii)
     angles = bits[1].view(np.int32).astype(np.float32)
     angles *= tau / 2**32
-    pairs = bits.view(np.float32)  # The bits are spent, and their memory is in the cache.
+    pairs = bits.view(np.float32)  # Reuse the memory of the bits, which is in the cache.
     np.cos(angles, out=pairs[0])
     np.sin(angles, out=pairs[1])
     pairs *= radii

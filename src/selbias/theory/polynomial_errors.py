@@ -21,7 +21,7 @@ class ExpectedErrors(NamedTuple):
 def expected_errors(
     function: Function, noise: float, x: Floats, max_degree: int, span: Span = (0, 1)
 ) -> ExpectedErrors:
-    """For fits to the fixed training `x`, judged on new x that are uniform on `span`.
+    """Return the expected errors of fits to a fixed `x`, on new x that are uniform on `span`.
 
     A fit is linear in y, so the mean fit is the fit to the noiseless curve. Each coefficient in
     an orthonormal basis takes up the variance of one point's noise, and carries it to new points.
@@ -33,17 +33,17 @@ def expected_errors(
     bias = curve(nodes)[:, None] - (on_nodes * coefficients).cumsum(axis=1)
     n_coefficients = np.arange(1, max_degree + 2)
     train = (residuals**2).mean(axis=0) + noise**2 * (1 - n_coefficients / len(x))
-    train[n_coefficients == len(x)] = 0  # Not just to rounding.
+    train[n_coefficients == len(x)] = 0  # A fit through every point has no error at all.
     squared_bias = weights @ bias**2
     variance = noise**2 * (weights @ on_nodes**2).cumsum()
     return ExpectedErrors(train, squared_bias, variance, squared_bias + variance + noise**2)
 
 
 def subject_effects(x: Floats, subjects: Ints, n_subjects: int, degree: int) -> tuple[float, float]:
-    """What a fit takes from subjects' offsets of variance 1. Each owns an equal stretch of [0, 1].
+    """Return the variance that subjects' offsets give a fit, and its covariance with the offset.
 
-    Returns the variance that the offsets give the fit at a uniform new x, and the fit's covariance
-    with the offset of the subject who owns that x. `subjects` are those of the training `x`.
+    Both are at a uniform new x. Each subject has an equal stretch of [0, 1], and an offset of
+    variance 1. `subjects` are those of the training `x`.
     """
     nodes, weights = gauss(degree + 1)
     in_stretches = (np.arange(n_subjects)[:, None] + nodes) / n_subjects
@@ -56,13 +56,13 @@ def subject_effects(x: Floats, subjects: Ints, n_subjects: int, degree: int) -> 
 
 
 def _orthonormal(x: Floats, max_degree: int, other_x: Floats) -> tuple[Floats, Floats]:
-    """The polynomials that are orthonormal on `x`, there and at other x. The degree comes last."""
+    """Return the polynomials that are orthonormal on `x`, as columns, at `x` and at `other_x`."""
     on_sample, triangle = np.linalg.qr(legvander(2 * x - 1, max_degree))
     return on_sample, np.linalg.solve(triangle.T, legvander(2 * other_x - 1, max_degree).mT).mT
 
 
 def is_heavy_tailed(n_points: int, degree: int, *, random_x: bool, likelihood: bool) -> bool:
-    """Whether a fit's score on new points is too heavy-tailed for an interval.
+    """Return whether a fit's score on new points is too heavy-tailed for an interval.
 
     With uniform x, the gap between the last x and the end of the range is about 1 / n_points, with
     an exponential tail, and a fit's error in a gap g grows like exp(4 degree sqrt(g)). Rare wide

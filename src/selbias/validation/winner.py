@@ -3,14 +3,12 @@
 Scores are (n_candidates, runs), the simplest candidate first.
 """
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
 
 from selbias.arrays import Floats, Ints
-
-TIE = 1e-12
-"""Scores that agree to this relative precision are tied."""
 
 Better = Literal["higher", "lower"]
 """Which way a score improves: higher for an accuracy, lower for an error."""
@@ -19,19 +17,23 @@ Score = Floats | float
 """One value for each run, or in `exact` the expected value."""
 
 
-def choose(scores: Floats, *, better: Better, strictly: bool = False) -> Ints:
-    """(runs,): the index of each run's winner. A tie goes to the simplest.
+def first_best(costs: Floats) -> Ints:
+    """Return the index of each run's lowest cost. A tie goes to the first, which is the simplest.
 
-    Scores that differ by little more than rounding are tied, unless compared `strictly`.
+    Costs that differ by rounding alone are tied: by a relative 1e-12, or near zero by 1e-24.
     """
-    costs = -scores if better == "higher" else scores
-    return np.asarray(costs.argmin(axis=0)) if strictly else first_best(costs)
+    lowest = costs.min(axis=0)
+    return np.asarray((costs <= lowest + (1e-12 * np.abs(lowest) + 1e-24)).argmax(axis=0))
+
+
+def of_chosen(values: Floats, chosen: Ints) -> Floats:
+    """Return the chosen candidate's value in each run, faster than `np.take_along_axis`."""
+    return values.take(chosen * chosen.size + np.arange(chosen.size).reshape(chosen.shape))
 
 
 def best_of(scores: Floats, *, better: Better) -> Floats:
-    """(runs,): each run's best score."""
-    best: Floats = scores.max(axis=0) if better == "higher" else scores.min(axis=0)
-    return best
+    """Return each run's best score."""
+    return np.asarray(scores.max(axis=0) if better == "higher" else scores.min(axis=0))
 
 
 def judge(
@@ -42,7 +44,7 @@ def judge(
     best: Score | None = None,
     better: Better,
 ) -> dict[str, Any]:
-    """The standard outcomes for a winner that claimed one score, and truly has another.
+    """Return the standard outcomes for a winner that claimed one score, and truly has another.
 
     `test` is its score on fresh data, and `best` the true score of the truly best candidate.
     Whichever way scores improve, a positive gap or optimism flatters, and regret is a loss.
@@ -56,16 +58,7 @@ def judge(
     return outcomes if best is None else outcomes | {"regret": lead(best, truth)}
 
 
-def first_best(costs: Floats) -> Ints:
-    """(n_candidates, ...) -> (...): the index of the lowest cost.
-
-    Candidates stand simplest first, and a tie goes to the simplest. Costs that differ by rounding
-    alone are tied: by `TIE` or, around a perfect fit, by 1e-24.
-    """
-    lowest = costs.min(axis=0)
-    return np.asarray((costs <= lowest + (TIE * np.abs(lowest) + 1e-24)).argmax(axis=0))
-
-
-def of_chosen(values: Floats, chosen: Ints) -> Floats:
-    """(n_candidates, ...) and (...) -> (...): each chosen candidate's value."""
-    return values.take(chosen * chosen.size + np.arange(chosen.size).reshape(chosen.shape))
+def by_outcome(levels: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Turn {level: {outcome: values}} into {outcome: {level: values}}."""
+    names = next(iter(levels.values()))
+    return {name: {level: each[name] for level, each in levels.items()} for name in names}
