@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 import selbias
 from benchmarks.race import ROUNDS, race, report, seconds
-from selbias.auditing.half_splits import splits
+from selbias.auditing.method import half_splits
 
 N_RESAMPLES = 1000
 
@@ -93,7 +93,7 @@ def tuned_auc(rng, n_resamples, predictions, truth):
 
 
 def fresh_audit(*arguments, **options):
-    splits.cache_clear()
+    half_splits.cache_clear()
     return selbias.audit(*arguments, **options)
 
 

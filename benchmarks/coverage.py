@@ -29,11 +29,11 @@ from sklearn.preprocessing import scale
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import selbias
-from selbias.auditing.method import audited, judge
+from selbias.auditing.method import infer_winner, winner_intervals
 from selbias.auditing.metrics import METRICS
 from selbias.auditing.predictions import score_predictions
-from selbias.auditing.rival_methods import bbc_cv
 from selbias.auditing.scores import Scores
+from selbias.experiments.corrections import bbc_cv
 from selbias.models.score_tables import Kind
 
 RUNS, BATCH, REFITTED_RUNS, TIME_RUNS = 2000, 50, 300, 500
@@ -58,7 +58,7 @@ def measure(draw, runs=RUNS):
     found = []
     for _ in range(runs // BATCH):
         scores, truth = draw()
-        _, low, high = audited(scores)
+        _, low, high = winner_intervals(scores)
         _, bbc_low, bbc_high = bbc_cv(scores, 1000)
         winners = scores.values.mean(axis=1).argmax(axis=1)
         found.append([low, high, truth[winners], bbc_high - bbc_low])
@@ -163,7 +163,7 @@ def metrics(rng):
             while len(found) < RUNS // 2:
                 sample = rng.integers(POPULATION, size=n)
                 try:
-                    verdict = judge(
+                    verdict = infer_winner(
                         score_predictions(predictions[sample], truth[sample], metric)[0]
                     )
                 except selbias.InputError:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from selbias import InputError, audit
-from selbias.auditing.method import judge
+from selbias.auditing.method import infer_winner
 from selbias.auditing.scores import Scores
 
 tables = arrays(
@@ -42,7 +42,7 @@ def test_copies_add_no_luck(table):
 
 
 def test_it_runs_the_code_that_the_experiment_tests(scores):
-    assert tuple(numbers(audit(scores))[1:]) == judge(Scores(scores))[3:]
+    assert tuple(numbers(audit(scores))[1:]) == infer_winner(Scores(scores))[3:]
 
 
 def test_order_matters_by_monte_carlo_error_at_most(rng, scores):

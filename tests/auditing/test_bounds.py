@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from selbias import audit
-from selbias.auditing.single_scores import Share, SingleScores, StandardErrors, bound
+from selbias.auditing.single_scores import Share, SingleScores, StandardErrors, bound_winner
 
 RUNS, N_MODELS = 600, 30
 LEAST = 0.95 - 3 * np.sqrt(0.95 * 0.05 / RUNS)
@@ -17,7 +17,7 @@ def coverage(scores, noises, truth, higher=True):
     held = 0
     for row, noise in zip(scores, noises, strict=True):
         trials = SingleScores(row, higher, noise, 0)
-        *_, low, high = bound(trials, settings=())
+        *_, low, high = bound_winner(trials, settings=())
         held += low <= truth <= high
     return held / len(scores)
 

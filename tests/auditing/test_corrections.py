@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from selbias.auditing.method import judge
-from selbias.auditing.rival_methods import bbc_cv, naive, tibshirani
+from selbias.auditing.method import infer_winner
 from selbias.auditing.scores import Scores
+from selbias.experiments.corrections import bbc_cv, naive, tibshirani
 
 UNEQUAL = np.repeat(np.arange(5), [2, 9, 1, 5, 13])
 
@@ -36,6 +36,6 @@ def test_tibshirani_takes_each_folds_lead_off_the_naive_interval(tables, groups)
     for table, winner, found in zip(tables, winners, ours, strict=True):
         totals = [table[folds == fold].sum(axis=0) for fold in set(folds)]
         bias = sum(total.max() - total[winner] for total in totals) / 30
-        alone = judge(Scores(table[:, [winner]], groups=groups))
+        alone = infer_winner(Scores(table[:, [winner]], groups=groups))
         expected = np.array([table[:, winner].mean(), alone.low, alone.high]) - bias
         assert found == pytest.approx(expected, abs=1e-6)

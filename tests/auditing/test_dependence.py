@@ -11,9 +11,9 @@ from scipy import signal, stats
 from sklearn.model_selection import TimeSeriesSplit
 
 from selbias import InputError, audit
-from selbias.auditing.method import judge
+from selbias.auditing.method import infer_winner
 from selbias.auditing.metrics import METRICS
-from selbias.auditing.out_of_fold import RowScorer, row_scores
+from selbias.auditing.out_of_fold import row_scores, search_target
 
 MISREAD = Path(__file__).with_name("samples") / "misread"
 ACCURACY = {"metric": "accuracy"}
@@ -110,10 +110,11 @@ def test_a_time_series_is_covered_in_blocks(rng, autocorrelation):
     for _ in range(runs):
         shocks = rng.normal(size=580) * np.sqrt(1 - autocorrelation**2)
         errors = signal.lfilter([1], [1, -autocorrelation], shocks)[100:]
-        scorer = RowScorer.of(METRICS["mean_squared_error"], errors, splits)
-        terms = [scorer.terms(np.zeros((1, len(test))), test) for _, test in splits]
+        target = search_target(METRICS["mean_squared_error"], errors, splits)
+        folds = [target.metric.signed(np.zeros((1, len(test))), errors[test]) for _, test in splits]
+        observed = np.mean([fold.values for fold in folds])
         for i, groups in enumerate([None, np.arange(480)]):
-            found = judge(row_scores(scorer, splits, terms, groups=groups))
+            found = infer_winner(row_scores(target, splits, folds, observed, groups))
             held[i] += found.low <= -1 <= found.high
     assert held[0] / runs > at_least(0.93, runs)
     assert (held[1] / runs > at_least(0.93, runs)) == (autocorrelation == 0)

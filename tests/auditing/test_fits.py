@@ -15,16 +15,16 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from sklearn.svm import SVC
 
 from selbias import audit
-from selbias.auditing.fitting import FitPlan
-from selbias.auditing.method import judge
+from selbias.auditing.fitting import Fitter
+from selbias.auditing.method import infer_winner
 from selbias.auditing.metrics import METRICS
-from selbias.auditing.out_of_fold import RowScorer, fold_scores, row_scores
+from selbias.auditing.out_of_fold import fold_scores, row_scores, search_target
 
 draws = np.random.default_rng(0)
 X = draws.normal(size=(60, 4))
 CLASSES = (X[:, 0] + draws.normal(size=60) > 0) * 1
 WORDS = [f"{'good' if row[0] > 0 else 'bad'} {'long' if row[1] > 0 else 'short'}" for row in X]
-TRAIN, TESTS = np.arange(40), [np.arange(40, 50), np.arange(50, 60)]
+SPLIT = np.arange(40), np.arange(40, 60)
 STEPS = Pipeline([("scale", StandardScaler()), ("pick", SelectKBest(k=3)), ("model", SVC())])
 
 
@@ -59,11 +59,10 @@ def auc(model, features, rows):
     ids=["middle", "grids", "memory", "in place", "kernel", "text", "frame"],
 )
 def test_scores_are_those_of_scikit_learns_search(estimator, grid, features):
-    splits = [(TRAIN, test) for test in TESTS]
-    search = GridSearchCV(estimator, grid, scoring="roc_auc", cv=splits, refit=False)
+    search = GridSearchCV(estimator, grid, scoring="roc_auc", cv=[SPLIT], refit=False)
     results = search.fit(features, CLASSES).cv_results_
-    found = FitPlan(estimator, results["params"]).fit(features, CLASSES, TRAIN, TESTS, auc)
-    assert np.array_equal(found, np.c_[results["split0_test_score"], results["split1_test_score"]])
+    found = Fitter(estimator, results["params"]).fit(features, CLASSES, SPLIT, auc)
+    assert np.array_equal(found, results["split0_test_score"])
 
 
 @pytest.mark.parametrize(("share_steps", "n_fits"), [(True, 2), (False, 4)])
@@ -71,29 +70,34 @@ def test_a_step_is_fitted_once_for_each_of_its_settings(monkeypatch, share_steps
     fitted, fit = [], SelectKBest.fit
     monkeypatch.setattr(SelectKBest, "fit", lambda *arguments: fitted.append(1) or fit(*arguments))
     candidates = [{"pick__k": k, "model__C": c} for c in (1, 2) for k in (1, 3)]
-    FitPlan(STEPS, candidates, share_steps=share_steps).fit(X, CLASSES, TRAIN, TESTS, auc)
+    Fitter(STEPS, candidates, share_steps=share_steps).fit(X, CLASSES, SPLIT, auc)
     assert len(fitted) == n_fits
 
 
 def test_a_failure_stops_only_the_candidates_that_share_it():
     candidates = [{"pick__k": k, "model__C": c} for k in (-1, 3) for c in (-1, 1)]
-    found = FitPlan(STEPS, candidates).fit(X, CLASSES, TRAIN, TESTS, auc)
+    found = Fitter(STEPS, candidates).fit(X, CLASSES, SPLIT, auc)
     assert [isinstance(each, Exception) for each in found] == [True, True, True, False]
+
+
+def test_one_candidate_can_be_fitted_alone():
+    fitter = Fitter(STEPS, [{"pick__k": k, "model__C": c} for k in (1, 3) for c in (0.01, 9)])
+    alone = [fitter.fit(X, CLASSES, SPLIT, auc, only=number) for number in range(4)]
+    assert alone == [[score] for score in fitter.fit(X, CLASSES, SPLIT, auc)]
 
 
 def test_stored_predictions_give_the_audit_of_their_squared_errors():
     splits, alphas = list(KFold(5).split(X)), [1, 50]
-    scorer = RowScorer.of(METRICS["mean_squared_error"], X[:, 0], splits)
+    target = search_target(METRICS["mean_squared_error"], X[:, 0], splits)
     predicted = [
         np.array([Ridge(a).fit(X[train, 1:], X[train, 0]).predict(X[test, 1:]) for a in alphas])
         for train, test in splits
     ]
-    terms = [scorer.terms(own, test) for own, (_, test) in zip(predicted, splits, strict=True)]
-    found, plain = (
-        judge(row_scores(scorer, splits, terms)),
-        audit(-((np.hstack(predicted) - X[:, 0]).T ** 2)),
-    )
-    assert (found.low, found.high) == pytest.approx((plain.low, plain.high))
+    pairs = zip(predicted, splits, strict=True)
+    folds = [target.metric.signed(own, X[test, 0]) for own, (_, test) in pairs]
+    plain = -((np.hstack(predicted) - X[:, 0]).T ** 2)
+    found = infer_winner(row_scores(target, splits, folds, observed=plain.mean(axis=0)))
+    assert (found.low, found.high) == pytest.approx((audit(plain).low, audit(plain).high))
 
 
 def test_fold_scores_allow_for_overlap_and_for_time():

@@ -4,12 +4,12 @@ from scipy import stats
 from scipy.optimize import brentq
 
 from selbias.auditing import method
-from selbias.auditing.method import audited, judge
+from selbias.auditing.method import infer_winner, winner_intervals
 from selbias.auditing.scores import Scores
 
 
 def interval(values, **options):
-    return judge(Scores(values, **options))[3:]
+    return infer_winner(Scores(values, **options))[3:]
 
 
 def normal(rng, leads, sds=1, *, n=60, runs=600):
@@ -21,7 +21,7 @@ def normal(rng, leads, sds=1, *, n=60, runs=600):
 
 def holds(scores, truth):
     """Whether coverage is no more than three standard errors short of 95%."""
-    _, low, high = audited(scores)
+    _, low, high = winner_intervals(scores)
     return np.mean((low <= truth) & (truth <= high)) >= 0.95 - 3 * np.sqrt(0.95 * 0.05 / len(low))
 
 
@@ -47,7 +47,7 @@ def test_a_step_never_taken_gets_wilsons_bound():
 
 def test_the_estimate_is_never_better_than_the_observed_score(rng):
     values = rng.normal(size=(20, 15, 1))  # Halves of 7 and 8 do not cancel to the last digit.
-    assert (audited(Scores(values)).estimate <= values.mean(axis=(1, 2))).all()
+    assert (winner_intervals(Scores(values)).estimate <= values.mean(axis=(1, 2))).all()
 
 
 def test_a_winner_that_never_varies_has_no_luck_to_bound(monkeypatch):
@@ -68,7 +68,7 @@ def test_a_stack_is_judged_as_its_tables_are(rng):
     tables = (rng.random((6, 30, 12)) < np.linspace(0.5, 1, 6)[:, None, None]) * 1.0
     tables[0] = rng.normal(size=(30, 12))
     for options in ({}, {"groups": np.arange(30) ** 2 // 200}):
-        stacked = np.transpose(audited(Scores(tables, **options)))
+        stacked = np.transpose(winner_intervals(Scores(tables, **options)))
         assert stacked == pytest.approx(np.array([interval(each, **options) for each in tables]))
 
 
@@ -123,9 +123,9 @@ def test_the_interval_is_the_one_that_the_manual_describes(rng):
 def test_a_winner_that_repeats_gets_back_some_of_its_lead(rng, monkeypatch):
     """Half of the examples often miss a real standout, so the held-out score sells it short."""
     scores, truth = normal(rng, [4.5] + [0] * 49, runs=200)
-    with_credit = audited(scores).estimate
+    with_credit = winner_intervals(scores).estimate
     monkeypatch.setattr(method, "CREDIT", 0)
-    gain = (audited(scores).estimate - truth) ** 2 - (with_credit - truth) ** 2
+    gain = (winner_intervals(scores).estimate - truth) ** 2 - (with_credit - truth) ** 2
     assert gain.mean() > 4 * stats.sem(gain)
 
 

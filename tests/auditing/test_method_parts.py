@@ -6,29 +6,27 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from selbias.auditing.half_splits import HalfSplits, splits
-from selbias.auditing.margins import ABOVE, BELOW, Leads, Spread, Tail, hybrid_bound
-from selbias.auditing.scores import Scores
-from selbias.auditing.stack import Tables, by_group
+from selbias.auditing.margins import ABOVE, BELOW, Leads, Tail, hybrid_bound
+from selbias.auditing.method import HalfSplits, half_splits
+from selbias.auditing.scores import Scores, ScoreStack
 
 
 def table(values, **options):
-    return Tables.of(Scores(np.asarray(values), **options))
+    return ScoreStack.of(Scores(np.asarray(values), **options))
 
 
 def halves_of(values, reach=100.0):
-    squares = values.var(axis=0) * len(values)
-    return HalfSplits.of(table(values), squares[None], np.array([reach]))
+    return HalfSplits.of(table(values), np.array([reach]))
 
 
 def tail(tables, side):
-    return Tail.of(tables, Spread.of(tables), tables.winner, side)
+    return Tail.of(tables, tables.winner, side)
 
 
 @pytest.fixture(autouse=True)
 def _small_blocks(monkeypatch):
     """Any table of more than 128 rows is then read in several blocks."""
-    monkeypatch.setattr("selbias.auditing.stack.BLOCK", 1)
+    monkeypatch.setattr("selbias.auditing.scores.BLOCK_SIZE", 1)
 
 
 def test_distinct_keeps_the_first_of_each_copy_and_all_that_merely_tie(rng):
@@ -56,14 +54,14 @@ def test_scores_suggest_their_scale_unless_the_metric_gives_it(ends, limits):
 
 def test_overlapping_rows_get_the_error_of_fewer(rng):
     scores = rng.normal(size=(20, 3))
-    spread = table(scores).worth(4).values[0]
+    spread = table(scores, n_independent=4).values[0]
     assert stats.sem(spread) == pytest.approx(scores.std(axis=0, ddof=1) / 2)
 
 
 def test_groups_keep_the_means_and_give_the_jackknife_error(rng):
     groups = rng.permutation(np.repeat(np.arange(6), [1, 90, 2, 4, 200, 3]))
     scores = rng.normal(size=(300, 2))
-    grouped = by_group(table(scores, higher_is_better=False), groups).values[0]
+    grouped = table(scores, higher_is_better=False, groups=groups).values[0]
     without = np.array([scores[groups != group].mean(axis=0) for group in range(6)])
     assert grouped.mean(axis=0) == pytest.approx(scores.mean(axis=0))
     assert stats.sem(grouped) == pytest.approx(np.sqrt(5 * without.var(axis=0)))
@@ -73,7 +71,7 @@ def test_the_floor_under_unequal_groups_is_the_true_variance_on_average(rng):
     sizes = np.array([40, 20, 5, 2, 2, 1])
     groups = np.repeat(np.arange(6), sizes)
     scores = rng.normal(0, 0.5, (6, 4000))[groups] + rng.normal(size=(70, 4000))
-    floors = by_group(table(scores), groups).least_variance[0] / 5
+    floors = table(scores, groups=groups).min_variance[0] / 5
     expected = 0.25 * np.sum((sizes / 70) ** 2) + 1 / 70
     assert abs(floors.mean() - expected) < 4 * stats.sem(floors)
 
@@ -81,8 +79,8 @@ def test_the_floor_under_unequal_groups_is_the_true_variance_on_average(rng):
 def test_unequal_groups_never_shorten_a_margin(rng):
     groups = np.repeat(np.arange(5), [50, 50, 3, 2, 1])
     scores = np.array([0, 0, 9, 9, 9.0])[groups, None]  # The two large groups agree.
-    grouped = by_group(table(scores, limits=(-np.inf, np.inf)), groups)
-    least = stats.t.ppf(0.975, 4) * np.sqrt(grouped.least_variance.item() / 4)
+    grouped = table(scores, limits=(-np.inf, np.inf), groups=groups)
+    least = stats.t.ppf(0.975, 4) * np.sqrt(grouped.min_variance.item() / 4)
     assert least > 2 * stats.t.ppf(0.975, 4) * stats.sem(grouped.values.ravel())
     assert min(tail(grouped, side).margin() for side in (BELOW, ABOVE)) >= 0.999 * least
 
@@ -100,7 +98,7 @@ def test_right_or_wrong_scores_get_the_variance_of_a_moved_mean():
 @pytest.mark.parametrize(("n_examples", "n_candidates"), [(5, 7), (41, 7), (300, 60)])
 def test_choices_match_a_plain_loop(rng, n_examples, n_candidates):
     scores = np.unique(rng.random((n_examples, n_candidates)) < 0.7, axis=1).astype(float)
-    halves = np.concatenate([splits(n_examples) == 1, splits(n_examples) == 0])
+    halves = np.concatenate([half_splits(n_examples) == 1, half_splits(n_examples) == 0])
     best = scores.sum(axis=0) == scores.sum(axis=0).max()
     wins, held_out, repeats = np.zeros(scores.shape[1]), [], []
     for half in halves:
@@ -120,7 +118,7 @@ def test_a_long_table_is_folded_without_changing_the_choices(rng, monkeypatch):
     scores = rng.normal(size=(15_000, 20)) * rng.uniform(1, 2, 20)
     scores[::2] += 2  # A pattern in the order of the rows, which folding must not add up.
     folded, weights = halves_of(scores), np.full((1, 20), 0.05)
-    monkeypatch.setattr("selbias.auditing.half_splits.MOST_ROWS", 2**14)
+    monkeypatch.setattr("selbias.auditing.method.MAX_ROWS", 2**14)
     whole = halves_of(scores)
     # Each is a mean over 256 splits, of terms whose sd is about one standard error, or 1/3.
     tolerance = 4 * np.sqrt(2 / 256)
@@ -132,8 +130,10 @@ def test_a_long_table_is_folded_without_changing_the_choices(rng, monkeypatch):
 
 
 def test_few_examples_are_split_in_every_way():
-    assert [tuple(np.flatnonzero(half)) for half in splits(5)] == list(combinations(range(5), 2))
-    assert (splits(101).sum(axis=1) == 50).all()
+    assert [tuple(np.flatnonzero(half)) for half in half_splits(5)] == list(
+        combinations(range(5), 2)
+    )
+    assert (half_splits(101).sum(axis=1) == 50).all()
 
 
 def test_all_the_halves_give_the_weighted_mean_correlation(rng):
@@ -143,16 +143,16 @@ def test_all_the_halves_give_the_weighted_mean_correlation(rng):
 
 
 @pytest.mark.parametrize("n_candidates", [1, 30])
-def test_the_greatest_luck_is_that_of_so_many_normals(rng, n_candidates):
+def test_the_largest_z_score_is_that_of_so_many_normals(rng, n_candidates):
     scores = rng.normal(size=(400, n_candidates)) * rng.uniform(1, 9, n_candidates)
-    chance = 1 - stats.norm.cdf(halves_of(scores).greatest_luck(0.2)) ** n_candidates
+    chance = 1 - stats.norm.cdf(halves_of(scores).max_z(0.2)) ** n_candidates
     assert abs(chance - 0.2) < 4 * np.sqrt(0.2 * 0.8 / 512)
 
 
 def test_candidates_out_of_reach_add_no_luck(rng):
     scores = rng.normal(size=(50, 30)) - 9 * (np.arange(30) > 0)
-    alone = halves_of(scores[:, :1]).greatest_luck(0.05)
-    assert halves_of(scores, reach=1).greatest_luck(0.05) == pytest.approx(alone)
+    alone = halves_of(scores[:, :1]).max_z(0.05)
+    assert halves_of(scores, reach=1).max_z(0.05) == pytest.approx(alone)
 
 
 def test_rivals_match_paired_t_tests(rng):

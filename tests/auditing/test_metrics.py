@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from selbias import InputError
-from selbias.auditing.method import judge
+from selbias.auditing.method import infer_winner
 from selbias.auditing.metrics import METRICS, find_metric, metric_named
 from selbias.auditing.predictions import score_predictions
 
@@ -67,7 +67,7 @@ def test_observed_scores_are_scikit_learns(name, seed, constant):
         predictions[:, 0] = 0
     if METRICS[name].takes == "labels" and name != "f1":
         predictions[:3, 1] = 7  # A class that the truth lacks.
-    verdict = judge(scored(predictions, truth, name))
+    verdict = infer_winner(scored(predictions, truth, name))
     expected = [SKLEARN[name](truth, column) for column in predictions.T]
     assert verdict.means == pytest.approx(expected, abs=1e-12)
     least, most = METRICS[name].limits
@@ -77,7 +77,7 @@ def test_observed_scores_are_scikit_learns(name, seed, constant):
 @pytest.mark.parametrize("name", METRICS)
 def test_a_metric_knows_which_way_is_up(name):
     perfect = np.c_[TRUTH, 1 - TRUTH]
-    assert judge(scored(perfect, TRUTH, name)).rivals.tolist() == [0]
+    assert infer_winner(scored(perfect, TRUTH, name)).rivals.tolist() == [0]
 
 
 @pytest.mark.parametrize(
@@ -126,19 +126,23 @@ def test_a_label_is_the_same_however_it_is_stored(rng, form):
 
 def test_text_labels_and_their_positive_class(rng):
     predictions, truth = sample(rng, "f1")
-    found = judge(scored(WORDS[predictions], pd.Series(WORDS[truth]), "f1", positive="cancer"))
+    found = infer_winner(
+        scored(WORDS[predictions], pd.Series(WORDS[truth]), "f1", positive="cancer")
+    )
     assert found.means[0] == pytest.approx(metrics.f1_score(truth, predictions[:, 0], pos_label=0))
-    assert judge(scored(CHANCES, WORDS[TRUTH], "roc_auc")).means[0] == 1
-    assert judge(scored(CHANCES, WORDS[1 - TRUTH], "roc_auc", positive="cancer")).means[0] == 1
+    assert infer_winner(scored(CHANCES, WORDS[TRUTH], "roc_auc")).means[0] == 1
+    assert (
+        infer_winner(scored(CHANCES, WORDS[1 - TRUTH], "roc_auc", positive="cancer")).means[0] == 1
+    )
 
 
 def test_wrong_answers_need_not_be_among_the_right_ones():
     answers = np.arange(40)
-    assert judge(
+    assert infer_winner(
         scored(np.c_[np.where(answers < 8, answers, 0.5)], answers, "accuracy")
     ).means == pytest.approx(0.2)
     unsure = np.where(answers < 4, "unsure", WORDS[TRUTH])
-    found = judge(scored(np.c_[unsure], WORDS[TRUTH], "f1", positive="healthy"))
+    found = infer_winner(scored(np.c_[unsure], WORDS[TRUTH], "f1", positive="healthy"))
     assert found.means == pytest.approx(2 * 18 / (18 + 20))
 
 
@@ -148,9 +152,9 @@ def test_a_gap_fails_its_candidate_in_any_batch(rng, name, monkeypatch):
     predictions, truth = sample(rng, name)
     gappy = np.tile(predictions, 10).astype(object)
     gappy[3, 17] = None
-    expected = np.tile(judge(scored(predictions, truth, name)).means, 10)
+    expected = np.tile(infer_winner(scored(predictions, truth, name)).means, 10)
     expected[17] = np.nan
-    assert judge(scored(gappy, truth, name)).means == pytest.approx(expected, nan_ok=True)
+    assert infer_winner(scored(gappy, truth, name)).means == pytest.approx(expected, nan_ok=True)
 
 
 @pytest.mark.parametrize(
@@ -202,7 +206,7 @@ def test_a_strong_model_on_a_rare_class_is_not_flattered(rng, name, skill):
     predictions = (evidence > 1.5) * 1 if METRICS[name].takes == "labels" else chances
     true_score, flattered = SKLEARN[name](truth, predictions), []
     for predicted in predictions.reshape(-1, 200, 1)[:150]:
-        verdict = judge(scored(predicted, truth[:200], name))
+        verdict = infer_winner(scored(predicted, truth[:200], name))
         up = METRICS[name].higher_is_better
         flattered.append(true_score < verdict.low if up else true_score > verdict.high)
     assert np.mean(flattered) <= 0.025 + 3 * np.sqrt(0.025 * 0.975 / 150)
@@ -215,5 +219,5 @@ def test_macro_f1_of_many_small_classes_is_not_sold_short(rng):
         truth = np.append(np.arange(3000) % 600, rng.integers(600, size=600))
         wrong = (truth + rng.integers(1, 600, 3600)) % 600
         predicted = np.where(rng.random(3600) < 0.7, truth, wrong)
-        undersold.append(judge(scored(predicted[:, None], truth, "f1_macro")).high < 0.7)
+        undersold.append(infer_winner(scored(predicted[:, None], truth, "f1_macro")).high < 0.7)
     assert np.mean(undersold) <= 0.025 + 3 * np.sqrt(0.025 * 0.975 / 100)

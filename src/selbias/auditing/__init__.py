@@ -1,4 +1,4 @@
-"""A user's own search: reading it, auditing it, planning one.
+"""The audit of a user's own search. Start reading at audit.py, and then at method.py.
 
-Workers import the method from here, so this file imports nothing: the readers bring pandas.
+Workers import the method from this package, so this file must not import the readers and pandas.
 """

@@ -1,4 +1,8 @@
-"""`audit`: open what the user gave, read it, judge it, and report."""
+"""`audit`, the entry point: read what the user gave, infer the winner's true score, and report.
+
+A reader returns a `Reading`. Its scores go to method.py or, if each candidate has only one, to
+single_scores.py. report.py puts the result into words.
+"""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -8,8 +12,8 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from selbias.arrays import Floats, Ints
-from selbias.auditing.method import judge, usable
+from selbias.arrays import Ints
+from selbias.auditing.method import infer_winner
 from selbias.auditing.options import AuditOptions
 from selbias.auditing.readers import Reading
 from selbias.auditing.readers.files import read_files
@@ -20,7 +24,7 @@ from selbias.auditing.readers.table import UserTable
 from selbias.auditing.readers.wide import read_array
 from selbias.auditing.report import Audit
 from selbias.auditing.scores import Scores, tie_for_best
-from selbias.auditing.single_scores import bound
+from selbias.auditing.single_scores import bound_winner
 from selbias.errors import InputError
 
 
@@ -99,20 +103,6 @@ def audit(
     return _report(reading)
 
 
-def population(path: Path) -> Floats:
-    """A file's distinct, complete candidates, as they were scored: `(n_examples, n_candidates)`."""
-    options = AuditOptions(rows="examples", higher_is_better=False, drop="candidates")
-    try:
-        scores = read_table(read_files([path]), options).scores
-    except Question as question:
-        raise InputError(
-            f"{question.reason} {path} should hold only scores, with a column for each candidate "
-            "and a row for each independent example."
-        ) from None
-    assert isinstance(scores, Scores)
-    return scores.values[:, usable(scores)].astype(float)
-
-
 def _read(source: Any, features: Any, target: Any, options: AuditOptions) -> Reading:
     if searches := _searches(source):
         from selbias.auditing.readers.fitted import read_searches  # It imports scikit-learn.
@@ -153,7 +143,7 @@ def _searches(source: Any) -> list[Any]:
 
 
 def _as_typed(source: Any, features: Any) -> str:
-    """The first arguments of the user's call, for a question to repeat."""
+    """Return the first arguments of the user's call, for a question to repeat."""
     if paths := [str(path) for path in _paths(source)]:
         return repr(paths[0]) if len(paths) == 1 else repr(paths) if len(paths) <= 4 else "files"
     if searches := _searches(source):
@@ -163,7 +153,7 @@ def _as_typed(source: Any, features: Any) -> str:
 
 
 def _frame_or_array(source: Any, options: AuditOptions) -> Any:
-    """A DataFrame or a Series if the data has names, or else an array."""
+    """Return a DataFrame or a Series if the data has names, or else an array."""
     try:
         if isinstance(source, pd.DataFrame | pd.Series):
             return source
@@ -196,12 +186,15 @@ def _refuse_other_order(frame: pd.DataFrame, options: AuditOptions) -> None:
 
 
 def _report(reading: Reading) -> Audit:
-    """Judge the scores, and turn the candidates' positions into their labels."""
+    """Apply the method to the scores, and turn the candidates' columns into their labels."""
     scores, candidates = reading.scores, reading.candidates
     if isinstance(scores, Scores):
-        found, n_examples, groups = judge(scores), len(scores.values), scores.groups
+        found = infer_winner(scores)
+        n_examples, groups = len(scores.values), scores.groups
     else:
-        found, n_examples, groups = bound(scores, candidates.settings), scores.n_examples, None
+        found = bound_winner(scores, candidates.settings)
+        n_examples, groups = scores.n_examples, None
+
     means, distinct, rivals = found.means, found.distinct, found.rivals
     failed = ~np.isfinite(means)
     signed = np.where(failed, -np.inf, means if scores.higher_is_better else -means)

@@ -1,6 +1,6 @@
-"""Fitting many candidates on the same rows, with the steps that they share fitted once."""
+"""Fitting many candidates on the same rows, with the pipeline steps that they share fitted once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,137 +21,100 @@ Settings = dict[str, Any]
 """One candidate, as `set_params` takes it."""
 
 
-class _SplitData(NamedTuple):
-    train_features: Any
-    train_target: Any
-    test_features: list[Any]
-
-
-class _Node(NamedTuple):
-    """An unfitted model that some candidates share, and the steps that take its output."""
+class _SharedStep(NamedTuple):
+    """An unfitted step, the candidates that share it, and the steps that take its output."""
 
     model: Any
-    """Or the exception that came of setting it up."""
     candidates: list[int]
-    followers: list["_Node"]
+    next_steps: dict[Hashable, "_SharedStep"]
 
 
-class FitPlan:
-    """Some candidates of an estimator, set up once so that they can be fitted on many splits.
+class Fitter:
+    """An estimator's candidates, set up once so that they can be fitted on many splits.
 
-    Candidates that agree on a pipeline's first steps share one fit of those steps. They are then
-    evaluated as the rest of the pipeline, on features that have passed through them. An evaluation
-    that looks inside the model or the features needs `share_steps=False`.
+    Candidates that agree on a pipeline's first steps share one fit of those steps. Each is then
+    evaluated as its last step alone, on transformed features. An evaluation that looks inside the
+    pipeline or at the raw features needs `share_steps=False`.
     """
 
     def __init__(
         self, estimator: Any, candidates: Sequence[Settings], *, share_steps: bool = True
     ) -> None:
-        self._n_candidates, self._share_steps = len(candidates), share_steps
-        self._first_steps = self._steps(estimator, dict(enumerate(candidates)))
-        self._has_worked = False
+        self._n_candidates, self._are_valid = len(candidates), False
+        self._first_steps: dict[Hashable, _SharedStep] = {}
+        for number, settings in enumerate(candidates):
+            model = clone(estimator).set_params(**clone(settings, safe=False))
+            steps = self._first_steps
+            if share_steps and _is_separable(estimator, settings):
+                for key, transformer in _transformers(model, settings):
+                    shared = steps.setdefault(key, _SharedStep(transformer, [], {}))
+                    shared.candidates.append(number)
+                    steps = shared.next_steps
+                model = model[-1]
+            steps[number] = _SharedStep(model, [number], {})
 
     def fit(
         self,
         features: Any,
         target: Any,
-        train: Ints,
-        tests: Sequence[Ints],
+        split: Split,
         evaluate: Callable[[Any, Any, Ints], T],
-    ) -> list[list[T] | Exception]:
-        """Fit each candidate on the rows `train`, and evaluate it on each set of rows in `tests`.
+        only: int | None = None,
+    ) -> list[T | Exception]:
+        """Fit each candidate, or `only` one, on the training rows, and evaluate it on the others.
 
-        Returns, for each candidate, what `evaluate(model, test_features, test_rows)` gave for each
-        test set, or else the exception that stopped it.
+        Returns, for each candidate, `evaluate(model, test_features, test_rows)` or the exception
+        that stopped it.
         """
-        results: dict[int, list[T] | Exception] = {}
+        train, test = split
+        results: dict[int, T | Exception] = {}
 
-        def fit(steps: list[_Node], data: _SplitData | None) -> None:
-            """`data` is the output of the step before, if there was one."""
-            for template, candidates, followers in steps:
+        def fit_steps(steps: dict[Hashable, _SharedStep], inputs: tuple[Any, Any] | None) -> None:
+            for template, candidates, next_steps in steps.values():
+                if only is not None and only not in candidates:
+                    continue
                 try:
-                    if isinstance(template, Exception):
-                        raise template
-                    model = deepcopy(template)
+                    model, y_train = deepcopy(template), take(target, train)
                     # A step may overwrite its input, so each gets its own.
-                    own = deepcopy(data) or _split_data(model, features, target, train, tests)
-                    if followers:
-                        fit(followers, _transformed(model, own))
-                        continue
-                    model.fit(own.train_features, own.train_target)
-                    pairs = zip(own.test_features, tests, strict=True)
-                    results[candidates[0]] = [evaluate(model, *pair) for pair in pairs]
+                    x_train, x_test = deepcopy(inputs) or _split_features(model, features, split)
+                    if next_steps:
+                        outputs = model.fit_transform(x_train, y_train), model.transform(x_test)
+                        fit_steps(next_steps, outputs)
+                    else:
+                        model.fit(x_train, y_train)
+                        results[candidates[0]] = evaluate(model, x_test, test)
                 except Exception as error:  # As in a search, the other candidates go on.
                     results.update(dict.fromkeys(candidates, error))
 
         # Settings that have all been fitted once are valid, and checking them is a tenth of a fit.
-        with config_context(skip_parameter_validation=self._has_worked or None):
-            fit(self._first_steps, None)
-        self._has_worked |= not any(isinstance(each, Exception) for each in results.values())
+        with config_context(skip_parameter_validation=self._are_valid or None):
+            fit_steps(self._first_steps, None)
+        if only is not None:
+            return [results[only]]
+        self._are_valid |= not any(isinstance(each, Exception) for each in results.values())
         return [results[number] for number in range(self._n_candidates)]
 
-    def _steps(self, estimator: Any, group: dict[int, Settings]) -> list[_Node]:
-        """The distinct first steps of these candidates, each with the steps that follow it."""
-        name = _first_step(estimator, group) if self._share_steps else None
-        steps = []
-        for settings, rest in _sharing(name, group):
-            try:
-                model = clone(estimator if name is None else estimator[:1])
-                model.set_params(**clone(settings, safe=False))
-            except Exception as error:
-                model = error
-            if self._share_steps and type(model) is Pipeline and len(model) == 1:
-                # The pipeline's own checks would cost as much as a small fit.
-                model = model[0] if hasattr(model[0], "fit_transform" if name else "fit") else model
-            followers = [] if name is None else self._steps(estimator[1:], rest)
-            steps.append(_Node(model, list(rest), followers))
-        return steps
+
+def take(data: Any, rows: Ints) -> Any:
+    """Return these rows of an array, a sparse matrix, a frame or a list."""
+    return data[rows] if type(data) is np.ndarray else _safe_indexing(data, rows)
 
 
-def _first_step(estimator: Any, group: dict[int, Settings]) -> str | None:
-    """The name of a pipeline's first step, if that step can be fitted apart from the rest."""
-    if type(estimator) is not Pipeline or len(estimator) < 2:  # A subclass may fit another way.
-        return None
-    steps = [name for name, _ in estimator.steps]
-    tuned = {_step_of(key) for settings in group.values() for key in settings}
-    return steps[0] if tuned <= set(steps) else None
+def _is_separable(estimator: Any, settings: Settings) -> bool:
+    """Whether the steps can be fitted one by one. A subclass of `Pipeline` may fit another way."""
+    tuned = {key.partition("__")[0] for key in settings}
+    return type(estimator) is Pipeline and tuned <= estimator.named_steps.keys()
 
 
-def _sharing(
-    step: str | None, group: dict[int, Settings]
-) -> list[tuple[Settings, dict[int, Settings]]]:
-    """Each distinct setting of `step`, with the candidates that have it and their other settings.
-
-    Without a step, each candidate stands alone.
-    """
-    if step is None:
-        return [(settings, {number: {}}) for number, settings in group.items()]
-    shared: dict[Any, tuple[Settings, dict[int, Settings]]] = {}
-    for number, settings in group.items():
-        own = {key: value for key, value in settings.items() if _step_of(key) == step}
+def _transformers(pipeline: Any, settings: Settings) -> Iterator[tuple[Hashable, Any]]:
+    """Yield each step but the last, with a key that is equal for equal settings of that step."""
+    for i, (name, step) in enumerate(pipeline.steps[:-1]):
         # A grid hands out the same objects again, and not every value can be compared.
-        identity = frozenset((key, id(value)) for key, value in own.items())
-        _, followers = shared.setdefault(identity, (own, {}))
-        followers[number] = {key: value for key, value in settings.items() if key not in own}
-    return list(shared.values())
+        own = [(key, id(x)) for key, x in settings.items() if key.partition("__")[0] == name]
+        yield frozenset(own), step if hasattr(step, "fit_transform") else pipeline[i : i + 1]
 
 
-def _step_of(key: str) -> str:
-    return key.partition("__")[0]
-
-
-def _split_data(
-    model: Any, features: Any, target: Any, train: Ints, tests: Sequence[Ints]
-) -> _SplitData:
-    """The rows of a split, from an array, a frame, a list or a precomputed kernel."""
-    if get_tags(model).input_tags.pairwise:
-        parts = [features[np.ix_(rows, train)] for rows in (train, *tests)]
-    else:
-        parts = [_safe_indexing(features, rows) for rows in (train, *tests)]
-    return _SplitData(parts[0], _safe_indexing(target, train), parts[1:])
-
-
-def _transformed(step: Any, data: _SplitData) -> _SplitData:
-    train_features = step.fit_transform(data.train_features, data.train_target)
-    test_features = [step.transform(each) for each in data.test_features]
-    return _SplitData(train_features, data.train_target, test_features)
+def _split_features(model: Any, features: Any, split: Split) -> list[Any]:
+    if get_tags(model).input_tags.pairwise:  # A precomputed kernel has a column for each row.
+        return [features[np.ix_(rows, split[0])] for rows in split]
+    return [take(features, rows) for rows in split]

@@ -9,7 +9,7 @@ Each metric's function takes predictions `(n_candidates, n_examples)` and the tr
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -20,8 +20,8 @@ from selbias.errors import choose
 SHARE, LOSS = (0.0, 1.0), (0.0, np.inf)
 
 
-class Terms(NamedTuple):
-    """A metric as a value for each example, whose mean is the metric."""
+class RowValues(NamedTuple):
+    """Some candidates' values on each example, whose means are their scores."""
 
     values: Floats
     """`(n_candidates, n_examples)`."""
@@ -32,25 +32,35 @@ class Terms(NamedTuple):
 class Metric(NamedTuple):
     """A metric that predictions can be scored by."""
 
-    name: str
-    """As in scikit-learn, without `neg_`."""
+    function: Callable[[Any, Any], RowValues]
     higher_is_better: bool
     limits: tuple[float, float]
     takes: Literal["labels", "ranks", "probabilities", "numbers"]
     """What a prediction is. Ranks are any numbers that are higher for the positive class."""
-    terms: Callable[[Any, Any], Terms]
-    """From predictions and truth to a value for each example."""
+    aliases: Sequence[str]
+
+    @property
+    def name(self) -> str:
+        """The name in scikit-learn, without `neg_`."""
+        return self.function.__name__
 
     @property
     def sign(self) -> int:
         return 1 if self.higher_is_better else -1
 
-    def step(self, truth: Ints) -> float:
-        """About how far one bad mistake would move this metric of classes.
+    def signed(self, predicted: Any, truth: Any) -> RowValues:
+        """Return the values with the sign of scikit-learn's scorers, which negate a loss."""
+        values, bias = self.function(predicted, truth)
+        return RowValues(self.sign * values, self.sign * bias)
+
+    def step(self, truth: Any) -> float:
+        """Return about how far one bad mistake on a class would move this metric.
 
         A good candidate may have made none, above all on a rare class, and its values then vary
-        too little to tell. Accuracy needs no step, since a mistake on any class counts the same.
+        too little. Accuracy needs no step, since a mistake on any class counts the same.
         """
+        if self.takes == "numbers":
+            return 0
         sizes, n = np.bincount(truth), len(truth)
         match self.name:
             case "balanced_accuracy" | "f1_macro":  # The rarest class is missed.
@@ -66,11 +76,11 @@ class Metric(NamedTuple):
         return 0
 
 
-def accuracy(predicted: Ints, truth: Ints) -> Terms:
+def accuracy(predicted: Ints, truth: Ints) -> RowValues:
     return _mean_of(predicted == truth)
 
 
-def balanced_accuracy(predicted: Ints, truth: Ints) -> Terms:
+def balanced_accuracy(predicted: Ints, truth: Ints) -> RowValues:
     sizes, right = np.bincount(truth), predicted == truth
     recalls = _count_by_class(truth, len(sizes), right) / np.maximum(sizes, 1)
     n_classes = np.count_nonzero(sizes)
@@ -78,7 +88,7 @@ def balanced_accuracy(predicted: Ints, truth: Ints) -> Terms:
     return _pseudo_values(recalls.sum(axis=1) / n_classes, drops)
 
 
-def f1(predicted: Ints, truth: Ints) -> Terms:
+def f1(predicted: Ints, truth: Ints) -> RowValues:
     called = (predicted == 1).astype(int)
     hits, mentions = called * truth, called + truth
     n_hits, n_mentions = hits.sum(axis=1, keepdims=True), mentions.sum(axis=1, keepdims=True)
@@ -86,7 +96,7 @@ def f1(predicted: Ints, truth: Ints) -> Terms:
     return _pseudo_values(metric[:, 0], metric - _f1(n_hits - hits, n_mentions - mentions))
 
 
-def f1_macro(predicted: Ints, truth: Ints) -> Terms:
+def f1_macro(predicted: Ints, truth: Ints) -> RowValues:
     """The mean F1 of the classes that occur in the truth or in the candidate's predictions."""
     n_classes, right = max(predicted.max(), truth.max()) + 1, predicted == truth
     hits = _count_by_class(truth, n_classes, right)
@@ -102,14 +112,14 @@ def f1_macro(predicted: Ints, truth: Ints) -> Terms:
     return _pseudo_values(by_class.sum(axis=1) / n_present[:, 0], drops)
 
 
-def roc_auc(predicted: Floats, truth: Ints) -> Terms:
+def roc_auc(predicted: Floats, truth: Ints) -> RowValues:
     sizes = np.bincount(truth)
     placements = np.array([_placements(ranks, truth) for ranks in predicted])
     metric = placements @ truth / sizes[1]
     return _pseudo_values(metric, (placements - metric[:, None]) / (sizes - 1)[truth])
 
 
-def log_loss(predicted: Floats, truth: Ints) -> Terms:
+def log_loss(predicted: Floats, truth: Ints) -> RowValues:
     """Log loss, from the positive class's probability or, along a third axis, every class's."""
     if predicted.ndim == 2:
         chance = np.where(truth == 1, predicted, 1 - predicted)
@@ -119,26 +129,26 @@ def log_loss(predicted: Floats, truth: Ints) -> Terms:
     return _mean_of(-np.log(np.clip(chance, least, 1 - least), dtype=float))
 
 
-def brier_score(predicted: Floats, truth: Ints) -> Terms:
-    return squared_error(predicted, truth.astype(float))
+def brier_score(predicted: Floats, truth: Ints) -> RowValues:
+    return mean_squared_error(predicted, truth.astype(float))
 
 
-def squared_error(predicted: Floats, truth: Floats) -> Terms:
+def mean_squared_error(predicted: Floats, truth: Floats) -> RowValues:
     return _mean_of(np.square(predicted - truth))
 
 
-def absolute_error(predicted: Floats, truth: Floats) -> Terms:
+def mean_absolute_error(predicted: Floats, truth: Floats) -> RowValues:
     return _mean_of(np.abs(predicted - truth))
 
 
-def root_mean_square(predicted: Floats, truth: Floats) -> Terms:
+def root_mean_squared_error(predicted: Floats, truth: Floats) -> RowValues:
     squares, n = np.square(predicted - truth), len(truth)
     totals = squares.sum(axis=1, keepdims=True)
     metric = np.sqrt(totals / n)
     return _pseudo_values(metric[:, 0], metric - np.sqrt((totals - squares) / (n - 1)))
 
 
-def r2(predicted: Floats, truth: Floats) -> Terms:
+def r2(predicted: Floats, truth: Floats) -> RowValues:
     squares, n = np.square(predicted - truth), len(truth)
     totals, variation = squares.sum(axis=1, keepdims=True), np.square(truth - truth.mean())
     unexplained = totals / variation.sum()
@@ -146,31 +156,31 @@ def r2(predicted: Floats, truth: Floats) -> Terms:
     return _pseudo_values(1 - unexplained[:, 0], without - unexplained)
 
 
-def _mean_of(values: np.ndarray) -> Terms:
-    return Terms(np.asarray(values, float), np.zeros(len(values)))
+def _mean_of(values: np.ndarray) -> RowValues:
+    return RowValues(np.asarray(values, float), np.zeros(len(values)))
 
 
-def _pseudo_values(metric: Floats, drops: Floats) -> Terms:
-    """Jackknife pseudo-values. `drops` is how far `metric` falls without each example."""
+def _pseudo_values(metric: Floats, drops: Floats) -> RowValues:
+    """Return the jackknife's pseudo-values, given how far `metric` falls without each example."""
     influence = (drops.shape[1] - 1) * drops
     bias = -influence.mean(axis=1)
-    return Terms(influence + (metric + bias)[:, None], bias)
+    return RowValues(influence + (metric + bias)[:, None], bias)
 
 
 def _count_by_class(classes: Ints, n_classes: int, counted: np.ndarray) -> Floats:
-    """`(n_candidates, n_classes)`: the sum of `counted` over the examples of each class."""
+    """Return the sum of `counted` over each class's examples: `(n_candidates, n_classes)`."""
     cells = classes + n_classes * np.arange(len(counted))[:, None]
     counts = np.bincount(cells.ravel(), counted.ravel(), len(counted) * n_classes)
     return np.asarray(counts, float).reshape(-1, n_classes)
 
 
 def _f1(hits: np.ndarray, mentions: np.ndarray) -> Floats:
-    """F1, or 0 if undefined. `mentions` counts a class in the truth and in the predictions."""
+    """Return F1, or 0 if undefined. `mentions` counts a class in the truth and the predictions."""
     return np.asarray(2 * np.maximum(hits, 0) / np.maximum(mentions, 1))
 
 
 def _placements(ranks: Floats, truth: Ints) -> Floats:
-    """The share of the other class that each example is in order with. Ties count half."""
+    """Return the share of the other class that each example is in order with. Ties count half."""
     distinct, level = np.unique(ranks, return_inverse=True)
     cell = 2 * level + truth
     negatives, positives = np.bincount(cell, minlength=2 * len(distinct)).reshape(-1, 2).T
@@ -179,45 +189,32 @@ def _placements(ranks: Floats, truth: Ints) -> Floats:
     return np.asarray(np.column_stack([positives_above, negatives_below]).ravel()[cell])
 
 
+_LOG_LOSSES = ["cross_entropy", "binary_crossentropy", "binary_logloss"]
 METRICS = {
     metric.name: metric
     for metric in [
-        Metric("accuracy", True, SHARE, "labels", accuracy),
-        Metric("balanced_accuracy", True, SHARE, "labels", balanced_accuracy),
-        Metric("f1", True, SHARE, "labels", f1),
-        Metric("f1_macro", True, SHARE, "labels", f1_macro),
-        Metric("roc_auc", True, SHARE, "ranks", roc_auc),
-        Metric("log_loss", False, LOSS, "probabilities", log_loss),
-        Metric("brier_score", False, SHARE, "probabilities", brier_score),
-        Metric("mean_squared_error", False, LOSS, "numbers", squared_error),
-        Metric("root_mean_squared_error", False, LOSS, "numbers", root_mean_square),
-        Metric("mean_absolute_error", False, LOSS, "numbers", absolute_error),
-        Metric("r2", True, (-np.inf, 1.0), "numbers", r2),
+        Metric(accuracy, True, SHARE, "labels", ["acc"]),
+        Metric(balanced_accuracy, True, SHARE, "labels", ["balanced_acc", "bal_acc", "bacc"]),
+        Metric(f1, True, SHARE, "labels", ["binary_f1", "f1_binary"]),
+        Metric(f1_macro, True, SHARE, "labels", ["macro_f1"]),
+        Metric(roc_auc, True, SHARE, "ranks", ["auc", "auroc", "auc_roc"]),
+        Metric(log_loss, False, LOSS, "probabilities", _LOG_LOSSES),
+        Metric(brier_score, False, SHARE, "probabilities", ["brier", "brier_score_loss"]),
+        Metric(mean_squared_error, False, LOSS, "numbers", ["mse"]),
+        Metric(root_mean_squared_error, False, LOSS, "numbers", ["rmse"]),
+        Metric(mean_absolute_error, False, LOSS, "numbers", ["mae"]),
+        Metric(r2, True, (-np.inf, 1.0), "numbers", ["r²", "r_squared"]),
     ]
-}
-
-SHORT_FORMS = {
-    "accuracy": ["acc"],
-    "balanced_accuracy": ["balanced_acc", "bal_acc", "bacc"],
-    "f1": ["binary_f1", "f1_binary"],
-    "f1_macro": ["macro_f1"],
-    "roc_auc": ["auc", "auroc", "auc_roc"],
-    "log_loss": ["cross_entropy", "binary_crossentropy", "binary_logloss"],
-    "brier_score": ["brier", "brier_score_loss"],
-    "mean_squared_error": ["mse"],
-    "root_mean_squared_error": ["rmse"],
-    "mean_absolute_error": ["mae"],
-    "r2": ["r²", "r_squared"],
 }
 
 
 def find_metric(name: str) -> Metric | None:
-    """The metric that `name` spells, whatever its case and punctuation."""
+    """Return the metric that `name` spells, whatever its case and punctuation."""
     return _SPELLINGS.get(_letters(name))
 
 
 def metric_named(name: str) -> Metric:
-    """As `find_metric`, for a name that must be a metric's. scikit-learn's `neg_` may lead it."""
+    """Return the metric that `name` spells, with or without scikit-learn's `neg_`, or raise."""
     name = name.removeprefix("neg_")
     return find_metric(name) or METRICS[choose("metric", name, METRICS)]
 
@@ -227,7 +224,5 @@ def _letters(name: str) -> str:
 
 
 _SPELLINGS = {
-    _letters(spelling): metric
-    for name, metric in METRICS.items()
-    for spelling in [name, *SHORT_FORMS[name]]
+    _letters(name): metric for metric in METRICS.values() for name in [metric.name, *metric.aliases]
 }

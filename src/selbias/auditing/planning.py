@@ -1,21 +1,24 @@
 """`luck` and `plan`: the best score that luck alone gives, and the examples that are needed."""
 
+import itertools
 import math
+from bisect import bisect_left
 from decimal import Decimal
 from typing import Any
 
+import scipy
 from pydantic import Field
 
+from selbias.auditing.margins import Z
 from selbias.auditing.options import flag
 from selbias.auditing.report import count
 from selbias.errors import InputError
 from selbias.parameters import Parameters
-from selbias.theory import planning
 from selbias.theory.best_of_many import chance_of_best, expected_best
 
 
 class _Calculation(Parameters):
-    """Checked settings together with what follows from them. It prints as sentences."""
+    """Checked settings together with their results, which print as sentences."""
 
     def to_dict(self) -> dict[str, Any]:
         return dict(self)
@@ -25,7 +28,7 @@ class _Calculation(Parameters):
 
 
 class Luck(_Calculation):
-    """What the best of equally good models scores by luck alone."""
+    """The score that the best of equally good models gets by luck alone."""
 
     models: int = Field(ge=1, le=10**12)
     examples: int = Field(ge=1, le=10**9)
@@ -83,12 +86,12 @@ class Plan(_Calculation):
 
 
 def luck(models: int, examples: int, accuracy: float, score: float | None = None) -> Luck:
-    """The exact mean best score of independent, equally good models, and the p-value of `score`."""
+    """Return the expected best score of independent, equal models, and the p-value of `score`."""
     asked = Luck.parse(locals())
     setting = asked.models, asked.examples, asked.accuracy
     found = {"expected_best": float(expected_best(*setting))}
     if asked.score is not None:
-        found["p_value"] = chance_of_best(*setting, _correct(asked.score, asked.examples))
+        found["p_value"] = chance_of_best(*setting, _n_correct(asked.score, asked.examples))
     return asked.model_copy(update=found)
 
 
@@ -102,7 +105,7 @@ def plan(
     tolerance: float | None = None,
     models: int | None = None,
 ) -> Plan:
-    """How many examples are needed. Ask by `margin`, `difference` or `tolerance`, or several.
+    """Return the number of examples needed for a `margin`, a `difference` or a `tolerance`.
 
     Args:
         accuracy: The true accuracy expected; of two models, the worse. 0.5 needs the most.
@@ -122,30 +125,57 @@ def plan(
     for name, partner in (needs | {"tolerance": "models", "models": "tolerance"}).items():
         if found[name] and not found[partner]:
             raise InputError(f"{flag(name)} needs {flag(partner)} too.")
+
+    accuracy = asked.accuracy
     if asked.margin:
-        found["test_examples"] = planning.examples_for_margin(asked.accuracy, asked.margin)
+        found["test_examples"] = _test_examples(accuracy, asked.margin)
     if asked.difference:
-        found["power"] = asked.power or 0.8
-        found["disagreement"] = _disagreement(asked.accuracy, asked.difference, asked.disagreement)
-        found["paired_examples"] = planning.examples_to_separate(
-            asked.difference, found["disagreement"], found["power"]
-        )
+        found["power"] = power = asked.power or 0.8
+        found["disagreement"] = rate = _disagreement(accuracy, asked.difference, asked.disagreement)
+        found["paired_examples"] = _paired_examples(asked.difference, rate, power)
     if asked.tolerance and asked.models:
-        found["validation_examples"] = planning.examples_for_optimism(
-            asked.models, asked.accuracy, asked.tolerance
-        )
+        found["validation_examples"] = _validation_examples(asked.models, accuracy, asked.tolerance)
     return asked.model_copy(update=found)
 
 
-def _correct(score: float, n_examples: int) -> int:
-    """The fewest right answers that reach `score`, which may be a rounded fraction: 0.667."""
+def _n_correct(score: float, n_examples: int) -> int:
+    """Return the fewest right answers that reach `score`, which may be rounded, as 0.667 is."""
     decimals = max(3, -int(Decimal(repr(score)).as_tuple().exponent))
     nearest = round(score * n_examples)
     spelled = math.isclose(round(nearest / n_examples, decimals), score, rel_tol=1e-12)
     return nearest if spelled else math.ceil(score * n_examples)
 
 
+def _test_examples(accuracy: float, margin: float) -> int:
+    """Return the first size, from the normal formula up, with an exact coverage of 95%."""
+
+    def coverage(n: int) -> float:
+        fewest = math.ceil(n * (accuracy - margin) - 1e-9)
+        most = math.floor(n * (accuracy + margin) + 1e-9)
+        return chance_of_best(1, n, accuracy, fewest) - chance_of_best(1, n, accuracy, most + 1)
+
+    start = math.ceil(Z**2 * accuracy * (1 - accuracy) / margin**2)
+    return next(n for n in itertools.count(start) if coverage(n) >= 0.95)
+
+
+def _paired_examples(difference: float, disagreement: float, power: float) -> int:
+    """Return the size for McNemar's two-sided test at 5%, by the normal approximation."""
+    null_sd, true_sd = math.sqrt(disagreement), math.sqrt(max(0, disagreement - difference**2))
+    return math.ceil(((Z * null_sd + scipy.special.ndtri(power) * true_sd) / difference) ** 2)
+
+
+def _validation_examples(n_models: int, accuracy: float, tolerance: float) -> int:
+    """Return the smallest size at which the best model's mean optimism is within `tolerance`."""
+
+    def is_enough(n: int) -> bool:
+        return bool(expected_best(n_models, n, accuracy) - accuracy <= tolerance)
+
+    most = math.ceil(math.log(n_models) / (2 * tolerance**2))  # By Hoeffding's lemma.
+    return 1 + bisect_left(range(1, most), True, key=is_enough)
+
+
 def _disagreement(worse: float, difference: float, given: float | None) -> float:
+    """Return the `given` rate if it is possible, or by default that of independent errors."""
     better = worse + difference
     if better > 1 + 1e-12:
         raise InputError(f"accuracy + difference = {better:g}: should be at most 1. Lower one.")

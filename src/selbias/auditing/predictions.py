@@ -8,64 +8,58 @@ import numpy as np
 import pandas as pd
 
 from selbias.arrays import Floats, Ints
-from selbias.auditing.metrics import Metric, Terms
+from selbias.auditing.metrics import Metric, RowValues
 from selbias.auditing.options import flag
-from selbias.auditing.scores import Scores, extra_margins_for
+from selbias.auditing.scores import Scores
 from selbias.errors import InputError
 
 POSITIVE = flag("positive")
 
-OPEN_ENDED = 5
-"""With fewer examples to a label, the truth holds answers, and wrong ones may be anything."""
+BINARY_METRICS = ("f1", "roc_auc", "log_loss", "brier_score")
 
-LEAST_CLASS = {"labels": 5, "ranks": 5, "probabilities": 10}
+MIN_CLASS_SIZE = {"labels": 5, "ranks": 5, "probabilities": 10}
 """With fewer examples of a class, the interval misses too often, for any metric but accuracy."""
+
+OPEN_ENDED = 5
+"""With fewer examples to a label, the truth holds free answers, and a wrong one may be anything."""
 
 BATCH = 2**19
 """The number of predictions scored at once, which bounds the working memory."""
 
-NEEDS_POSITIVE = ("f1", "roc_auc", "log_loss", "brier_score")
 
+class Target(NamedTuple):
+    """The true values, in the form that a metric takes."""
 
-class Classes(NamedTuple):
-    """The classes in the truth. Of two, the positive one comes last."""
-
-    labels: list[Any]
-    truth: Ints
-    """Each example's place in `labels`."""
+    metric: Metric
+    values: Any
+    """Amounts, or each example's index in `classes`."""
+    classes: list[Any]
+    """The labels, if the metric is one of classes. Of two, the positive one comes last."""
 
     @classmethod
-    def of(cls, truth: Any, positive: Any = None) -> Self:
-        places, labels = _factorize(truth)
-        _refuse_lookalikes(truth)
-        ordered = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
-        if positive is not None:
-            if _plain(positive) not in ordered:
-                raise InputError(
-                    f"{POSITIVE} is {positive!r}, but the truth has {quoted(ordered)}."
-                )
-            ordered.sort(key=lambda label: label == _plain(positive))
-        place = {label: index for index, label in enumerate(ordered)}
-        return cls(ordered, np.array([place[label] for label in labels])[places])
+    def of(cls, metric: Metric, truth: Any, positive: Any, *, binary: bool) -> Self:
+        """Encode the truth, or raise if the metric or its interval would not hold on it."""
+        if n_gaps := pd.isna(truth).sum():
+            raise InputError(f"The truth is missing for {n_gaps:,} of the examples. Drop those.")
+        if metric.takes == "numbers":
+            amounts = _as_numbers(truth, "The truth", metric).astype(float)
+            if not np.isfinite(amounts).all():
+                raise InputError("The truth has an infinite value. Leave that example out.")
+            if metric.name == "r2" and min((amounts != each).sum() for each in amounts[:2]) < 2:
+                raise InputError("The truth hardly varies, so r2 is undefined. Use rmse.")
+            return cls(metric, amounts, [])
 
-    def number(self, predictions: Any) -> Ints:
-        """Predicted labels as places. A label that the truth lacks gets a further one."""
-        places, labels = _factorize(predictions)
-        place = {label: index for index, label in enumerate(self.labels)}
-        numbers = [place.setdefault(label, len(place)) for label in labels]
-        return np.array([*numbers, 0])[places]  # A gap, at -1, fails its candidate in any case.
-
-    def foreign(self, predictions: Any, numbered: Ints) -> list[Any]:
-        """The labels that the truth lacks, if they look like another coding and not mistakes."""
-        n_classes, stray = len(self.labels), numbered >= len(self.labels)
-        labels = _factorize(predictions[stray])[1]
-        class_size = len(self.truth) / n_classes
-        if class_size < OPEN_ENDED:
-            return labels if stray.all() else []
-        fractions = float in map(type, labels) and str not in map(type, self.labels)
-        unpredicted = not np.bincount(numbered, minlength=n_classes)[:n_classes].all()
-        replaced = unpredicted and stray.sum() > class_size / 2
-        return labels if fractions or replaced or stray.mean() > 0.5 else []
+        classes = _classes(truth, positive)
+        if binary and len(classes) > 2:
+            raise InputError(
+                f"{metric.name} takes two classes, and the truth has {len(classes):,}: "
+                f"{_quoted(classes)}. Audit predicted labels by accuracy or f1_macro, or give "
+                "each example's loss as its score."
+            )
+        target = cls(metric, encode(truth, classes), classes)
+        if metric.name != "accuracy":
+            _check_class_sizes(target)
+        return target
 
 
 def score_predictions(
@@ -75,103 +69,75 @@ def score_predictions(
     positive: Any = None,
     names: Sequence[Any] | None = None,
 ) -> tuple[Scores, list[str]]:
-    """Scores for predictions `(n_examples, n_candidates)`, and notes on what was assumed.
+    """Return the scores of predictions `(n_examples, n_candidates)`, and notes for the report.
 
     A candidate with a gap has failed. `names` are the candidates' labels, for messages.
     """
-    predictions, truth = np.asarray(predictions), checked_truth(truth, len(predictions))
-    if positive is not None and metric.name not in NEEDS_POSITIVE:
-        raise InputError(f"{POSITIVE} has no effect on {metric.name}. Leave it out.")
-    classes = None if metric.takes == "numbers" else Classes.of(truth, positive)
-    truth = classes.truth if classes else _numbers(truth, "The truth", metric).astype(float)
-    check_support(metric, truth, classes)
-    if metric.name == "f1" and classes and positive is None and classes.labels[1] != 1:
-        raise InputError(f"f1 needs {POSITIVE}: one of {quoted(classes.labels)}.")
-
+    predictions, is_binary = np.asarray(predictions), metric.name in BINARY_METRICS
     n_examples, n_candidates = predictions.shape
+    if positive is not None and not is_binary:
+        raise InputError(f"{POSITIVE} has no effect on {metric.name}. Leave it out.")
+    target = Target.of(metric, one_per_example(truth, n_examples), positive, binary=is_binary)
+    guessed_positive = is_binary and positive is None and target.classes[1] != 1
+    if guessed_positive and metric.name == "f1":
+        raise InputError(f"f1 needs {POSITIVE}: one of {_quoted(target.classes)}.")
     are_several = predictions.dtype.kind == "f" and n_candidates > 1
     if are_several and np.allclose(predictions[:100].clip(-1, 2).sum(axis=1), 1, atol=0.01):
         raise InputError(
             "The columns add up to 1, as one model's probabilities of each class do. Give one "
             "column for each candidate: its predicted label, or its probability of one class."
         )
+
     names = list(range(n_candidates) if names is None else names)
     values, biases = np.empty((n_examples, n_candidates)), np.empty(n_candidates)
     width = max(8, BATCH // n_examples)
     for start in range(0, n_candidates, width):
         batch = slice(start, start + width)
-        columns = np.ascontiguousarray(predictions[:, batch].T)
-        terms = _score(columns, truth, metric, classes, names[batch])
-        values[:, batch], biases[batch] = terms.values.T, terms.bias
-    winner = np.nan_to_num(metric.sign * values.mean(axis=0), nan=-np.inf).argmax()
-    extra_margins = extra_margins_for(metric.sign * biases[winner])
+        rows = _score(np.ascontiguousarray(predictions[:, batch].T), target, names[batch])
+        values[:, batch], biases[batch] = rows.values.T, rows.bias
+    if metric.takes == "labels":
+        _refuse_stray_text(predictions, target)
+    if guessed_positive:
+        _refuse_other_positive(predictions, target)
 
     notes = [f"Predictions are scored by {metric.name}."]
-    if classes and metric.takes == "labels":
-        _refuse_strays(classes, predictions)
-    if classes and metric.name in NEEDS_POSITIVE:
-        notes.append(f"The positive class is {quoted(classes.labels[1:])}.")
-        if positive is None and classes.labels[1] != 1:
-            _check_side(predictions, classes, metric)
-    step = 0 if classes is None else metric.step(classes.truth)
-    return Scores(
-        values, metric.higher_is_better, metric.limits, step=step, extra_margins=extra_margins
-    ), notes
+    if is_binary:
+        notes.append(f"The positive class is {target.classes[1]!r}.")
+    winner = np.nan_to_num(metric.sign * values.mean(axis=0), nan=-np.inf).argmax()
+    bias = metric.sign * biases[winner]
+    step, extra = metric.step(target.values), (max(0, bias), max(0, -bias))
+    scores = Scores(values, metric.higher_is_better, metric.limits, step=step, extra_margins=extra)
+    return scores, notes
 
 
-def checked_truth(truth: Any, n_examples: int) -> Any:
+def one_per_example(truth: Any, n_examples: int) -> Any:
+    """Return the truth as a flat array, or raise if it has another shape."""
     truth = np.asarray(truth)
     if truth.shape not in [(n_examples,), (n_examples, 1)]:
         raise InputError(
             f"The truth has shape {truth.shape}. Give one value for each of the {n_examples:,} "
             "examples, in their order."
         )
-    if n_gaps := pd.isna(truth).sum():
-        raise InputError(f"The truth is missing for {n_gaps:,} of the examples. Leave those out.")
     return truth.ravel()
 
 
-def check_support(metric: Metric, truth: Any, classes: Classes | None) -> None:
-    """Refuse a truth on which the metric is undefined, or its interval would not hold."""
-    if classes is None:
-        if not np.isfinite(truth).all():
-            raise InputError("The truth has an infinite value. Leave that example out.")
-        if metric.name == "r2" and min((truth != each).sum() for each in truth[:2]) < 2:
-            raise InputError("The truth hardly varies, so r2 is undefined. Use rmse.")
-        return
-    if metric.name in NEEDS_POSITIVE and len(classes.labels) > 2:
-        raise InputError(
-            f"{metric.name} takes two classes, and the truth has {len(classes.labels):,}: "
-            f"{quoted(classes.labels)}. Audit predicted labels by accuracy or f1_macro, or give "
-            "each example's loss as its score."
-        )
-    if metric.name != "accuracy":
-        check_class_sizes(metric, classes)
+def encode(labels: Any, classes: list[Any]) -> Ints:
+    """Return each label's index in `classes`. A label that they lack gets a further index."""
+    codes, distinct = pd.factorize(labels)
+    index = {label: i for i, label in enumerate(classes)}
+    indices = [index.setdefault(_canonical(label), len(index)) for label in distinct.tolist()]
+    return np.asarray(np.take([*indices, 0], codes))  # A gap, at -1, fails its candidate anyway.
 
 
-def check_class_sizes(metric: Metric, classes: Classes) -> None:
-    sizes, least = np.bincount(classes.truth), LEAST_CLASS[metric.takes]
-    if len(sizes) == 1:
-        raise InputError(f"The truth has one class. {metric.name} needs examples of another.")
-    if sizes.min() < least:
-        raise InputError(
-            f"Class {quoted([classes.labels[sizes.argmin()]])} has only {sizes.min()} of the "
-            f"examples. An interval for {metric.name} would miss too often with fewer than "
-            f"{least} in a class. Add examples, merge rare classes, or audit accuracy."
-        )
-
-
-def _score(
-    predicted: Any, truth: Any, metric: Metric, classes: Classes | None, names: Sequence[Any]
-) -> Terms:
-    """Values for predictions `(n_candidates, n_examples)`, all NaN for a candidate with a gap."""
-    if classes and metric.takes == "labels":
+def _score(predicted: Any, target: Target, names: Sequence[Any]) -> RowValues:
+    """Score predictions `(n_candidates, n_examples)`, with NaN for a candidate with a gap."""
+    metric = target.metric
+    if metric.takes == "labels":
         failed = pd.isna(predicted).any(axis=1)
-        predicted = np.array(
-            [_labels(*each, classes, metric) for each in zip(predicted, names, strict=True)]
-        )
+        pairs = zip(predicted, names, strict=True)
+        predicted = np.array([_as_classes(labels, name, target) for labels, name in pairs])
     else:
-        predicted = _numbers(predicted, "A prediction", metric)
+        predicted = _as_numbers(predicted, "A prediction", metric)
         failed = ~np.isfinite(predicted).all(axis=1)
         predicted = np.where(failed[:, None], 0, predicted)
     if metric.takes == "probabilities":
@@ -181,49 +147,34 @@ def _score(
                 "probabilities. Convert them, or use roc_auc, which takes any ranking."
             )
     with np.errstate(over="ignore", invalid="ignore"):  # A candidate that diverges has failed.
-        terms = metric.terms(predicted, truth)
-    terms.values[failed] = np.nan
-    return terms
+        rows = metric.function(predicted, target.values)
+    rows.values[failed] = np.nan
+    return rows
 
 
-def _labels(predicted: Any, name: Any, classes: Classes, metric: Metric) -> Ints:
-    """One candidate's predictions as classes, if they can be meant as such."""
-    numbered = classes.number(predicted)
-    if foreign := classes.foreign(predicted, numbered):
+def _as_classes(labels: Any, name: Any, target: Target) -> Ints:
+    """Encode one candidate's labels, or raise if they look like another coding than the truth's."""
+    encoded, n_classes = encode(labels, target.classes), len(target.classes)
+    is_unknown, class_size = encoded >= n_classes, len(labels) / n_classes
+    unknown = [_canonical(label) for label in pd.unique(labels[is_unknown]).tolist()]
+    if class_size < OPEN_ENDED:
+        is_other_coding = bool(is_unknown.all())
+    else:
+        has_fractions = float in map(type, unknown) and str not in map(type, target.classes)
+        lacks_a_class = not np.bincount(encoded, minlength=n_classes)[:n_classes].all()
+        renames_a_class = lacks_a_class and is_unknown.sum() > class_size / 2
+        is_other_coding = has_fractions or renames_a_class or is_unknown.mean() > 0.5
+    if is_other_coding:
         raise InputError(
-            f"Candidate {name!r} predicts {quoted(foreign)}, but the truth has "
-            f"{quoted(classes.labels)}. {metric.name} takes labels, written as in the truth. "
-            "For probabilities use roc_auc or log_loss, and for amounts rmse. If it is not a "
-            "candidate, leave it out with --ignore (ignore= in Python)."
+            f"Candidate {name!r} predicts {_quoted(unknown)}, but the truth has "
+            f"{_quoted(target.classes)}. {target.metric.name} takes labels, written as in the "
+            "truth. For probabilities use roc_auc or log_loss, and for amounts rmse. If it is not "
+            "a candidate, leave it out with --ignore (ignore= in Python)."
         )
-    return numbered
+    return encoded
 
 
-def _refuse_strays(classes: Classes, predictions: Any) -> None:
-    """Refuse text in the truth that is no class: among numbers, or an NA that none predicts."""
-    for label in (label for label in classes.labels if isinstance(label, str)):
-        is_gap = label.casefold() in ("na", "n/a", "#n/a", "nan")
-        if predictions.dtype.kind in "fiub" or (is_gap and label not in predictions.astype(str)):
-            raise InputError(
-                f"The truth holds {label!r}, which no candidate predicts. Correct it, or empty "
-                "the cell to leave the example out."
-            )
-
-
-def _check_side(predictions: Any, classes: Classes, metric: Metric) -> None:
-    """Refuse predictions that favour the first label: as in scikit-learn, the last is positive."""
-    ranks = _numbers(predictions, "A prediction", metric)
-    with np.errstate(over="ignore", invalid="ignore"):
-        negatives, positives = (ranks[classes.truth == side].mean(axis=0) for side in (0, 1))
-    if (positives < negatives).sum() > (positives > negatives).sum():
-        first, second = (quoted([label]) for label in classes.labels)
-        raise InputError(
-            f"Most candidates give higher values to {first} than to {second}. Say which class "
-            f"they predict with {POSITIVE}."
-        )
-
-
-def _numbers(values: Any, what: str, metric: Metric) -> Floats:
+def _as_numbers(values: Any, what: str, metric: Metric) -> Floats:
     if values.dtype.kind == "f":
         return np.asarray(values)
     try:
@@ -235,19 +186,26 @@ def _numbers(values: Any, what: str, metric: Metric) -> Floats:
         ) from None
 
 
-def quoted(labels: Sequence[Any]) -> str:
-    """The first few labels, as a message shows them."""
-    return ", ".join(map(repr, labels[:4])) + (", ..." if len(labels) > 4 else "")
+def _classes(truth: Any, positive: Any) -> list[Any]:
+    """Return the truth's labels in order, or raise if two, such as "1.1" and "1.10", may be one."""
+    labels, spellings = pd.unique(truth).tolist(), dict[Any, str]()
+    for label in (label for label in labels if isinstance(label, str)):
+        first = spellings.setdefault(_canonical(label), label)
+        if first.strip().casefold() != label.strip().casefold():
+            raise InputError(
+                f"The truth has both {first!r} and {label!r}. Write them alike if they are "
+                "one class, or start each label with a letter if they are two."
+            )
+    classes = sorted(set(map(_canonical, labels)), key=lambda each: (isinstance(each, str), each))
+    if positive is not None:
+        if _canonical(positive) not in classes:
+            raise InputError(f"{POSITIVE} is {positive!r}, but the truth has {_quoted(classes)}.")
+        classes.sort(key=lambda each: each == _canonical(positive))
+    return classes
 
 
-def _factorize(values: Any) -> tuple[Ints, list[Any]]:
-    """Each value's place among the labels, or -1 for a gap, and the labels in plain form."""
-    places, labels = pd.factorize(values)
-    return places, [_plain(label) for label in labels.tolist()]
-
-
-def _plain(label: Any) -> Any:
-    """One form for a label, however a file stored it: 1, 1.0, "1" and True are the same."""
+def _canonical(label: Any) -> Any:
+    """Return one form for a label, however a file stored it: 1, 1.0, "1" and True are the same."""
     text = str(label).strip()
     if text.casefold() in ("true", "false"):
         return int(text.casefold() == "true")
@@ -260,14 +218,41 @@ def _plain(label: Any) -> Any:
     return int(number) if number.is_integer() else number if np.isfinite(number) else text
 
 
-def _refuse_lookalikes(truth: Any) -> None:
-    """Refuse labels such as "1.1" and "1.10", which may be two classes or one."""
-    spellings: dict[Any, str] = {}
-    for label in pd.unique(truth).tolist():
-        if isinstance(label, str):
-            first = spellings.setdefault(_plain(label), label)
-            if first.strip().casefold() != label.strip().casefold():
-                raise InputError(
-                    f"The truth has both {first!r} and {label!r}. Write them alike if they are "
-                    "one class, or start each label with a letter if they are two."
-                )
+def _check_class_sizes(target: Target) -> None:
+    metric, sizes = target.metric, np.bincount(target.values)
+    if len(sizes) == 1:
+        raise InputError(f"The truth has one class. {metric.name} needs examples of another.")
+    if sizes.min() < (least := MIN_CLASS_SIZE[metric.takes]):
+        raise InputError(
+            f"Class {target.classes[sizes.argmin()]!r} has only {sizes.min()} of the "
+            f"examples. An interval for {metric.name} would miss too often with fewer than "
+            f"{least} in a class. Add examples, merge rare classes, or audit accuracy."
+        )
+
+
+def _refuse_stray_text(predictions: Any, target: Target) -> None:
+    """Refuse text in the truth that is no class: among numbers, or an NA that none predicts."""
+    for label in (label for label in target.classes if isinstance(label, str)):
+        is_gap = label.casefold() in ("na", "n/a", "#n/a", "nan")
+        if predictions.dtype.kind in "fiub" or (is_gap and label not in predictions.astype(str)):
+            raise InputError(
+                f"The truth holds {label!r}, which no candidate predicts. Correct it, or empty "
+                "the cell to leave the example out."
+            )
+
+
+def _refuse_other_positive(predictions: Any, target: Target) -> None:
+    """Refuse predictions that favour the first class: as in scikit-learn, the last is positive."""
+    ranks = _as_numbers(predictions, "A prediction", target.metric)
+    with np.errstate(over="ignore", invalid="ignore"):
+        negatives, positives = (ranks[target.values == side].mean(axis=0) for side in (0, 1))
+    if (positives < negatives).sum() > (positives > negatives).sum():
+        first, second = target.classes
+        raise InputError(
+            f"Most candidates give higher values to {first!r} than to {second!r}. Say which class "
+            f"they predict with {POSITIVE}."
+        )
+
+
+def _quoted(labels: Sequence[Any]) -> str:
+    return ", ".join(map(repr, labels[:4])) + (", ..." if len(labels) > 4 else "")

@@ -17,18 +17,18 @@ _SHIFT = (
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    """What an audit found. Candidates go by their labels, and lists of them run from the best."""
+    """The result of an audit. Candidates go by their labels, and lists run from the best."""
 
     winner: Any
     """The first of the candidates with the best mean score."""
     observed: float
     estimate: float | None
-    """Of the winner's true score. One score per candidate supports only `low` and `high`."""
+    """The winner's estimated true score. One score per candidate gives only `low` and `high`."""
     low: float
     high: float
     n_examples: int
     n_candidates: int
-    """Without failures and copies."""
+    """The number of candidates, without failures and copies."""
     n_tried: int
     n_groups: int | None
     higher_is_better: bool
@@ -52,13 +52,13 @@ class Audit:
         return asdict(self)
 
     def name(self, label: Any) -> str:
-        """A candidate as the report calls it."""
+        """Return the report's name for a candidate."""
         if self.names:
             return self.names[str(label)]
         return str(label) if self.named_by is None else f"{self.named_by} {label}"
 
     def number(self, score: float) -> str:
-        """A score with as many digits as the interval's width supports."""
+        """Return a score as text, with as many digits as the interval's width supports."""
         width = self.high - self.low or abs(score) or 1
         decimals = 1 - math.floor(math.log10(width / 5))
         return f"{score:,.{max(0, decimals)}f}" if -9 < decimals < 9 else f"{score:.6g}"
@@ -121,7 +121,7 @@ class Audit:
 
 
 def describe_settings(settings: dict[Any, Any]) -> str:
-    """Settings as a name: "C=0.1, kernel=rbf"."""
+    """Return settings as a name: "C=0.1, kernel=rbf"."""
     values = [f"{value:.6g}" if isinstance(value, float) else value for value in settings.values()]
     return " ".join(", ".join(map("{}={}".format, settings, values)).split())
 
@@ -131,7 +131,7 @@ def count(n: int, noun: str) -> str:
 
 
 def listing(labels: Iterable[Any], most: int = 8) -> str:
-    """The first few labels, and how many more there are."""
+    """Return the first few labels as text, and how many more there are."""
     names = [str(label) for label in labels]
     shown = ("; " if any("," in name for name in names[:most]) else ", ").join(names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
@@ -142,5 +142,5 @@ def wrapped(line: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text from a user's file, without the characters that would move a terminal's cursor."""
+    """Return the text without control characters, which could move a terminal's cursor."""
     return "".join(character if character.isprintable() else " " for character in text)

@@ -1,18 +1,15 @@
 """Nearest neighbours on standardised features, for several numbers of neighbours at once."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from selbias.arrays import Floats, Ints
 
-MOST_DISTANCES = 2**18
-"""Held at once."""
+MAX_DISTANCES = 2**18
+"""The number of distances held in memory at once."""
 
 
 def nearest(train: Floats, test: Floats, count: int) -> Ints:
-    """(n_test, count): the training rows that are nearest to each test row, the nearest first.
+    """Return the training rows nearest to each test row, in order: `(n_test, count)`.
 
     Each feature is scaled by its standard deviation in the training rows.
     """
@@ -22,7 +19,7 @@ def nearest(train: Floats, test: Floats, count: int) -> Ints:
     scale = np.where(spread > 1e-13 * np.abs(centre), spread, 1)  # A constant is left as it is.
     train /= scale
     half_norms = np.vecdot(train, train) / 2
-    parts, step = [], max(MOST_DISTANCES // len(train), 1)
+    parts, step = [], max(MAX_DISTANCES // len(train), 1)
     for start in range(0, len(test), step):
         # Half the squared distance, less a term that is the same for all the training rows.
         distances = half_norms - (test[start : start + step] - centre) / scale @ train.T
@@ -31,7 +28,7 @@ def nearest(train: Floats, test: Floats, count: int) -> Ints:
 
 
 def _smallest(values: Floats, count: int) -> Ints:
-    """`values.argsort(axis=1)[:, :count]`, five times as fast. It overwrites `values`.
+    """Return `values.argsort(axis=1)[:, :count]`, five times as fast, overwriting `values`.
 
     Each value carries its column in its last bits, which also breaks ties alike on any processor.
     """
@@ -42,15 +39,15 @@ def _smallest(values: Floats, count: int) -> Ints:
     return np.asarray(bits[:, :count] & last_bits)
 
 
-def vote(classes: Ints, counts: Ints) -> NDArray[Any]:
-    """(len(counts), n_test): the commonest class of so many neighbours. Ties go to the lowest.
+def vote(classes: Ints, counts: Ints) -> Ints:
+    """Return the commonest class among each count of neighbours: `(len(counts), n_test)`.
 
-    `classes` is (n_test, n_neighbours), the nearest first.
+    `classes` is `(n_test, n_neighbours)`, the nearest first. Ties go to the lowest class.
     """
     is_class = classes.T[..., None] == np.arange(classes.max() + 1)
     return np.asarray(is_class.cumsum(axis=0, dtype=np.int16)[counts - 1].argmax(axis=2))
 
 
 def average(values: Floats, counts: Ints) -> Floats:
-    """(len(counts), n_test): the mean value of so many neighbours, laid out as for `vote`."""
+    """Return the mean value among each count of neighbours: `(len(counts), n_test)`."""
     return np.asarray(values.T.cumsum(axis=0)[counts - 1] / counts[:, None])

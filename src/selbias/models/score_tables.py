@@ -22,10 +22,10 @@ Kind = Literal[
 ]
 
 STANDOUT_LEAD = 3.5
-"""In standard errors: about the hardest lead, at which a real winner looks like a lucky one."""
+"""The standout's lead in standard errors, at which a real winner looks most like a lucky one."""
 
 NOISY_LAG = 1.25
-"""In their own standard errors: noisy models that trail by so much win often, by luck alone."""
+"""How far noisy models trail, in their own standard errors. They still win often, by luck."""
 
 EQUAL_ACCURACY = 0.7
 N_GROUPS = 6
@@ -34,7 +34,9 @@ Shape = tuple[int, int, int]
 """`(runs, n_examples, n_models)`."""
 
 
-class Searches(NamedTuple):
+class ScoreTables(NamedTuple):
+    """A table of scores for each run, with its candidates' true scores."""
+
     scores: Floats
     """`(runs, n_examples, n_models)`; higher is better."""
     truth: Floats
@@ -43,8 +45,8 @@ class Searches(NamedTuple):
     """Each example's group, if only the groups are independent."""
 
 
-def simulated(rng: Generator, kind: Kind, shape: Shape) -> Searches:
-    """Right-or-wrong scores, but for the kinds "skewed" and "noisy"."""
+def simulated(rng: Generator, kind: Kind, shape: Shape) -> ScoreTables:
+    """Draw tables of one kind. Scores are 0 or 1, except in the kinds "skewed" and "noisy"."""
     if kind == "skewed":
         return _skewed(rng, shape)
     if kind == "noisy":
@@ -57,17 +59,17 @@ def simulated(rng: Generator, kind: Kind, shape: Shape) -> Searches:
     elif kind == "correlated":
         difficulty = _normals(rng, shape, correlation=0.7)
     else:
-        return Searches((rng.random(shape) < accuracy[:, None]).astype(float), accuracy)
+        return ScoreTables((rng.random(shape) < accuracy[:, None]).astype(float), accuracy)
     right = difficulty < scipy.special.ndtri(accuracy[:, None])
-    return Searches(right.astype(float), accuracy, groups)
+    return ScoreTables(right.astype(float), accuracy, groups)
 
 
-def resampled(rng: Generator, population: Floats, shape: Shape) -> Searches:
-    """Rows drawn with replacement, and columns without, from a table that stands for the truth."""
+def resampled(rng: Generator, population: Floats, shape: Shape) -> ScoreTables:
+    """Draw rows with replacement, and columns without, from a table that stands for the truth."""
     (runs, n_examples, n_models), (n_rows, n_columns) = shape, population.shape
     rows = rng.integers(n_rows, size=(runs, n_examples, 1))
     columns = rng.permuted(np.tile(np.arange(n_columns), (runs, 1)), axis=1)[:, :n_models]
-    return Searches(population[rows, columns[:, None]], population.mean(axis=0)[columns])
+    return ScoreTables(population[rows, columns[:, None]], population.mean(axis=0)[columns])
 
 
 def _accuracies(rng: Generator, kind: Kind, shape: Shape) -> Floats:
@@ -90,34 +92,33 @@ def _accuracies(rng: Generator, kind: Kind, shape: Shape) -> Floats:
     return np.full(size, EQUAL_ACCURACY)
 
 
-def _skewed(rng: Generator, shape: Shape) -> Searches:
-    """Log-normal losses, negated."""
+def _skewed(rng: Generator, shape: Shape) -> ScoreTables:
+    """Draw log-normal losses, negated."""
     loss = rng.uniform(1, 1.3, (shape[0], shape[2]))
-    return Searches(-loss[:, None] * np.exp(_normals(rng, shape, correlation=0.5) - 0.5), -loss)
+    return ScoreTables(-loss[:, None] * np.exp(_normals(rng, shape, correlation=0.5) - 0.5), -loss)
 
 
-def _noisy(rng: Generator, shape: Shape) -> Searches:
-    """Normal scores. Every fifth model is a little worse, and three times as noisy."""
+def _noisy(rng: Generator, shape: Shape) -> ScoreTables:
+    """Draw normal scores. Every fifth model is a little worse, and three times as noisy."""
     runs, n_examples, n_models = shape
     noisy = np.arange(n_models) % 5 == 0
     sd = np.where(noisy, 0.6, 0.2)
     truth = 0.7 - noisy * NOISY_LAG * sd / np.sqrt(n_examples)
-    return Searches(truth + sd * quick_normals(rng, *shape), np.tile(truth, (runs, 1)))
+    return ScoreTables(truth + sd * quick_normals(rng, *shape), np.tile(truth, (runs, 1)))
 
 
 def _unequal_groups(n_examples: int) -> Ints:
-    """Each group has about half the examples of the one before."""
+    """Return each example's group. Each group is about half the size of the one before."""
     ends = np.cumsum(0.5 ** np.arange(N_GROUPS))
     places = (np.arange(n_examples) + 0.5) / n_examples * ends[-1]
     return np.unique(np.searchsorted(ends, places), return_inverse=True)[1]
 
 
 def _normals(rng: Generator, shape: Shape, *, correlation: float) -> Floats:
-    """Standard normals that share, along each row, how hard the example is."""
+    """Draw standard normals with this correlation between the models on each example."""
     shared = quick_normals(rng, *shape[:2], 1, dtype=np.float32)
     return _mix(shared, quick_normals(rng, *shape, dtype=np.float32), correlation)
 
 
 def _mix(shared: Floats, own: Floats, correlation: float) -> Floats:
-    mixed: Floats = correlation**0.5 * shared + (1 - correlation) ** 0.5 * own
-    return mixed
+    return np.asarray(correlation**0.5 * shared + (1 - correlation) ** 0.5 * own)

@@ -1,28 +1,27 @@
 """How much does a real search's best cross-validated score flatter, on real data?
 
-Each run draws rows from a data set, tunes a learner on them, and scores the winner on the rest.
-scikit-learn and pandas are imported only once there is a cell, since every worker loads this file.
+Each run draws rows from a data set (population.py), tunes a learner on them (searches.py), and
+sets three estimates against the winner's score on the other rows (estimates.py). Those files are
+imported only once there is a cell, since they bring scikit-learn and every worker loads this one.
 """
 
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from selbias.errors import InputError
 from selbias.experiment import Claim, Experiment, Numbers, Step
 from selbias.experiments.tuning import inputs
-from selbias.validation import winner
 
 if TYPE_CHECKING:
-    from selbias.experiments.tuning.learners import Learner
-    from selbias.experiments.tuning.population import Draw, Population
+    from selbias.experiments.tuning.population import Population
+    from selbias.experiments.tuning.searches import Search
 
 METHODS = {"best_score": "best score", "nested": "nested", "audit": "the audit"}
 TRIAL_DRAWS = 5
@@ -60,19 +59,19 @@ class Tuning(Experiment):
     }
     _keeps_going: ClassVar[bool] = True
     _default_figure: ClassVar[Mapping[str, Any]] = {"one_scale": False}
+    _sklearn_config: dict[str, Any] = PrivateAttr({})
+    """The result of `sklearn.set_config` as a study starts, which travels to the workers."""
 
     def simulate_one(self, rng: Generator) -> Numbers:
         from selbias.experiments.tuning.estimates import tune
 
-        with self._drawing(rng) as (learner, sample):
-            means, best, truth, nested, audit = tune(learner, sample)
-        estimates = np.array([means[best], nested, audit.estimate[0]])
-        optimism = winner.judge(estimates, truth=truth, better="higher")["optimism"]
-        low, high = audit.low[0], audit.high[0]
+        with self._new_search(rng) as search:
+            means, winner, truth, nested, (audited, low, high) = tune(search)
+        estimates = np.array([means[winner], nested, audited])
         return {
             "estimate": dict(zip(METHODS, estimates, strict=True)),
-            "optimism": dict(zip(METHODS, optimism, strict=True)),
-            "squared_error": dict(zip(METHODS, optimism**2, strict=True)),
+            "optimism": dict(zip(METHODS, estimates - truth, strict=True)),
+            "squared_error": dict(zip(METHODS, (estimates - truth) ** 2, strict=True)),
             "truth": truth,
             "covered": np.nan if np.isnan(low + high) else low <= truth <= high,
         }
@@ -83,26 +82,20 @@ class Tuning(Experiment):
     def explain(self, rng: Generator, runs: int, run: int) -> dict[str, Step]:
         from selbias.experiments.tuning.estimates import tune
 
-        with self._drawing(rng) as (learner, sample):
-            means, best, truth, nested, audit = tune(learner, sample)
-        is_winner = np.arange(len(means)) == best
-        candidates = {
-            **_settings_table(learner.candidates),
-            "estimate": means,
-            "truth": np.where(is_winner, truth, np.nan),
-            "winner": is_winner,
-        }
+        with self._new_search(rng) as search:
+            means, winner, truth, nested, (audited, low, high) = tune(search)
+        is_winner, draw = np.arange(len(means)) == winner, search.draw
+        scores = {"estimate": means, "truth": np.where(is_winner, truth, np.nan)}
         return {
             "scores": Step(
                 f"The search scores {len(means):,} candidates by cross-validation on the "
-                f"{sample.n_rows:,} rows drawn. The best scores {means[best]:.4g}. Fitted on all "
-                f"those rows, it scores {truth:.4g} on the other {len(sample.left):,}: its truth.",
-                candidates,
+                f"{draw.n_rows:,} rows drawn. The best scores {means[winner]:.4g}. Fitted on all "
+                f"those rows, it scores {truth:.4g} on the other {len(draw.left):,}: its truth.",
+                {**_settings_table(search.candidates), **scores, "winner": is_winner},
             ),
             "estimates": Step(
                 f"From the drawn rows alone, nested cross-validation estimates {nested:.4g}. The "
-                f"audit estimates {audit.estimate[0]:.4g}, with a 95% interval from "
-                f"{audit.low[0]:.4g} to {audit.high[0]:.4g}."
+                f"audit estimates {audited:.4g}, with a 95% interval from {low:.4g} to {high:.4g}."
             ),
         }
 
@@ -116,54 +109,37 @@ class Tuning(Experiment):
                 "covered understates how often the audit's interval holds."
             )
         if self._is_default:
-            labels["score"] = "Accuracy" if self._has_classes else "Negated mean squared error"
-            labels["note: score"] = f"The score is the {labels['score'].lower()}."
+            score = "accuracy" if self._population.has_classes else "negated mean squared error"
+            labels |= {"score": score.capitalize(), "note: score": f"The score is the {score}."}
         return labels
 
     @contextmanager
-    def _drawing(self, rng: Generator) -> Iterator[tuple["Learner", "Draw"]]:
-        """One run's search and rows. Within, all randomness comes from `rng`."""
-        from selbias.experiments.tuning import learners
-
-        sample = self._population.draw(rng, self.n_rows, shuffle_labels=self.shuffle_labels)
-        if self._is_default:
-            yield learners.Neighbours(classes=self._has_classes), sample
-            return
+    def _new_search(self, rng: Generator) -> Iterator["Search"]:
+        """Draw one run's rows, and yield the search on them. All randomness comes from `rng`."""
         from sklearn import config_context
 
-        seed = int(rng.integers(2**31))
-        with config_context(**self._sklearn_config), _global_seed(seed):
-            yield learners.UsersSearch(self.search.value, seed), sample
+        from selbias.experiments.tuning.searches import NeighbourSearch, UsersSearch
+
+        draw = self._population.draw(rng, self.n_rows, shuffle_labels=self.shuffle_labels)
+        if self._is_default:
+            yield NeighbourSearch(draw, classifies=self._population.has_classes)
+        else:
+            seed = int(rng.integers(2**31))
+            with config_context(**self._sklearn_config), _global_seed(seed):
+                yield UsersSearch(draw, self.search.value, seed)
 
     @property
     def _is_default(self) -> bool:
         return isinstance(self.search, str)
 
     @cached_property
-    def _as_given(self) -> "Population":
+    def _population(self) -> "Population":
         from selbias.experiments.tuning.population import Population
 
-        return Population.of(self.data, self.target, self.groups)
-
-    @cached_property
-    def _has_classes(self) -> bool:
-        return self.task == "classification" if self.task else self._as_given.has_classes
-
-    @cached_property
-    def _population(self) -> "Population":
-        from sklearn.utils import get_tags
-
+        population = Population.of(self.data, self.target, self.groups)
         if self._is_default:
-            return self._as_given.in_numbers(classes=self._has_classes)
-        is_pairwise = get_tags(self.search.value.estimator).input_tags.pairwise
-        return replace(self._as_given, is_pairwise=is_pairwise)
-
-    @cached_property
-    def _sklearn_config(self) -> dict[str, Any]:
-        """As it stands when the study is checked. It travels to the workers with the cell."""
-        from sklearn import get_config
-
-        return dict(get_config())
+            return population.for_neighbours(self.task)
+        return population.for_estimator(self.search.value.estimator)
 
     @classmethod
     def _as_parameter(cls, name: str, value: Any) -> Any:
@@ -177,29 +153,24 @@ class Tuning(Experiment):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        from selbias.experiments.tuning.population import FEWEST_LEFT
-
         if self.task and not self._is_default:
             raise InputError("task is for the default search. Yours has its own, so leave it out.")
-        if self.n_rows > (most := len(self._population) - FEWEST_LEFT):
-            raise InputError(
-                f"n_rows={self.n_rows}: of the {len(self._population):,} rows, {FEWEST_LEFT} must "
-                f"be left to measure the truth. Draw at most {most:,}, or give more data."
-            )
+        self._population.check_n_rows(self.n_rows)
         return self
 
     def _try_out(self) -> None:
-        """Refuse a search that splits in a way that has no truth here, or fails on every draw."""
-        from selbias.experiments.tuning.estimates import check_splits, tune
+        """Refuse a search whose splits have no truth here, or that fails on every draw."""
+        from sklearn import get_config
 
+        from selbias.experiments.tuning.estimates import tune
+
+        self._sklearn_config = get_config()
         for seed in range(TRIAL_DRAWS):
+            rng = np.random.default_rng(seed)
             try:
-                with (
-                    warnings.catch_warnings(action="ignore"),
-                    self._drawing(np.random.default_rng(seed)) as (learner, sample),
-                ):
-                    check_splits(learner.splits(sample, sample.drawn), sample)
-                    tune(learner, sample, nest=False)
+                with warnings.catch_warnings(action="ignore"), self._new_search(rng) as search:
+                    search.check_splits()
+                    tune(search, nest=False)
                     return
             except InputError:
                 raise
@@ -223,7 +194,7 @@ def _global_seed(seed: int) -> Iterator[None]:
 
 
 def _settings_table(candidates: list[dict[str, Any]]) -> dict[str, Any]:
-    """A column for each tuned setting, after the candidates' numbers if there are several."""
+    """Return a column for each tuned setting, and the candidates' numbers if there are several."""
     keys = dict.fromkeys(key for each in candidates for key in each)
     columns = {key: [_short(each.get(key, "")) for each in candidates] for key in keys}
     return columns if len(columns) == 1 else {"candidate": range(len(candidates)), **columns}

@@ -24,7 +24,7 @@ _WITHOUT_EFFECT = ("n_jobs", "pre_dispatch", "verbose")
 
 @dataclass(frozen=True, eq=False)
 class Named:
-    """An object with a name for tables, folders and random streams. A `repr` may be abridged."""
+    """A user's object, with a name that identifies it in tables, folders and random streams."""
 
     value: Any = field(repr=False)
     name: str
@@ -34,7 +34,7 @@ class Named:
 
 
 def as_search(given: Any) -> Any:
-    """The default's name, or a `Named` search, from the search itself or from `FILE.py:name`."""
+    """Return the default's name, or a `Named` search from an object or from `FILE.py:name`."""
     if isinstance(given, Named):
         return given
     label = type(given).__name__
@@ -59,7 +59,7 @@ def as_search(given: Any) -> Any:
 
 
 def as_data(given: Any) -> Any:
-    """A bundled set's name, a file's path, or a `Named` frame or pair `(X, y)`."""
+    """Return a bundled set's name, a file's path, or a `Named` frame or pair `(X, y)`."""
     if isinstance(given, Named):
         return given
     if isinstance(given, str | Path):
@@ -71,7 +71,7 @@ def as_data(given: Any) -> Any:
 
 
 def as_groups(given: Any) -> Any:
-    """Nothing, a column's name, or a `Named` array."""
+    """Return None, a column's name, or a `Named` array."""
     return given if isinstance(given, Named | str | None) else _named(np.asarray(given), "groups")
 
 
@@ -80,7 +80,10 @@ def _named(value: Any, label: str) -> Named:
 
 
 def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
-    """Nested lists of text that tell this value from others, and are alike in every process."""
+    """Return a value's contents as nested lists of text, which are the same in every process.
+
+    Neither `repr` nor pickle will do: the first is abridged, and the second varies by process.
+    """
     if isinstance(value, str | bytes | int | float | np.generic | range | slice | None):
         return repr(value)
     if id(value) in within:
@@ -122,7 +125,7 @@ def _contents(value: Any, within: tuple[int, ...] = ()) -> Any:
 
 
 def _code_and_values(function: FunctionType) -> list[Any]:
-    """A function's code, with its defaults and the variables outside it that it names."""
+    """Return a function's code, with its defaults and the variables outside it that it names."""
     closure = [cell.cell_contents for cell in function.__closure__ or ()]
     codes = [function.__code__]
     for code in codes:
