@@ -53,7 +53,7 @@ def test_the_estimate_is_never_better_than_the_observed_score(rng):
 def test_a_winner_that_never_varies_has_no_luck_to_bound(monkeypatch):
     scores = np.c_[np.ones(40), 1 - np.eye(40)]
     found = interval(scores)
-    monkeypatch.setattr(method, "hybrid_bound", lambda *_: 9)
+    monkeypatch.setattr(method, "hybrid_bound", lambda *_, chance: 9)
     assert interval(scores) == found
 
 
@@ -141,7 +141,7 @@ def test_coverage_with_unequal_noise_rests_on_the_hybrid_bound(rng, monkeypatch)
     leads, sds = np.repeat([0, -1.25], [60, 10]), np.repeat([1 / 3, 1], [60, 10])
     scores, truth = normal(rng, leads, sds, n=60, runs=1500)
     assert holds(scores, truth)
-    monkeypatch.setattr(method, "hybrid_bound", lambda *_: 0)
+    monkeypatch.setattr(method, "hybrid_bound", lambda *_, chance: 0)
     assert not holds(scores, truth)
 
 
