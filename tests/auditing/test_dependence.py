@@ -215,9 +215,14 @@ def test_repeats_under_an_unusual_name_are_asked_about(paste, rng, key, told):
     assert (found.n_groups, found.high) == (100, pytest.approx(audit(once.to_numpy()).high))
 
 
-def test_records_of_rmse_are_folds(paste, repeated):
-    records = repeated.melt(var_name="model", value_name="rmse")
-    assert "count as 3.7" in paste(records, "Run", {"K": 5}, rows="records").notes[-1]
+@pytest.mark.parametrize("score", ["rmse", "loss", "score"])
+def test_records_that_name_neither_examples_nor_folds_are_asked_about(paste, repeated, score):
+    records = repeated.melt(var_name="model", value_name=score)
+    folds, examples = (paste(records, w, {"K": 5}, rows="records") for w in ("fold", "example"))
+    assert "count as 3.7" in folds.notes[-1]
+    assert "the 50 examples" in examples.notes[-1]
+    named = audit(records.assign(example_id=np.arange(150) % 50), rows="records")
+    assert named.low == examples.low
 
 
 def test_one_list_of_fold_scores_is_one_candidate(repeated):

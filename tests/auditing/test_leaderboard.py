@@ -74,6 +74,7 @@ def test_the_winner_goes_by_its_own_name(saved, text, options, winner):
         ("epoch,acc,val_loss\n1,.6,.7", {"metric": "acc"}, "Which column"),
         ("model,f1_score,acc\na,.6,.7", {"sd": 1}, "Which column"),
         ("model,score,acc\na,.6,.7", {"metric": "acc"}, "Which column"),
+        ("model,train_acc\na,.6", {"metric": "acc"}, "validation scores"),
         ("doc_id,acc\n0,1\n1,0", {}, "Say what this table is"),
         ("model,val_acc,test_acc\na,.6,.7", {}, r"scores \(val_acc, test_acc"),
         ("model,f1\na,.6", {}, "sd=SD"),

@@ -10,14 +10,13 @@ from selbias.parameters import Parameters
 _FOR_ANY_TABLE = {"rows", "metric", "higher_is_better", "where", "ignore", "encoding", "sheet"}
 
 NOISE_OPTIONS = ("examples", "positives", "sd", "se", "percent")
-"""They say how noisy one score for each candidate is, and fit no other table."""
+"""The options that give the noise of one score for each candidate. They fit no other table."""
+
+DIRECTIONS = {True: "higher", False: "lower"}
 
 
 class AuditOptions(Parameters):
-    """See `audit`. Columns are named by any label that a DataFrame allows.
-
-    A suggested command lists its flags in the order of these fields.
-    """
+    """The keyword arguments of `audit`, in the order in which a suggested command lists them."""
 
     _noun: ClassVar[str] = "option"
 
@@ -46,18 +45,22 @@ class AuditOptions(Parameters):
     sheet: str | None = None
 
     def given(self, *names: str) -> bool:
-        """Whether any of these options was given."""
+        """Return whether any of these options was given."""
         return not self.model_fields_set.isdisjoint(names)
 
     def without(self, *names: str) -> Self:
         return self.parse({k: value for k, value in self if self.given(k) and k not in names})
 
     def told(self, **known: Any) -> Self:
-        """A copy, with what a program's format or an object says about itself."""
+        """Return a copy with options that a program's format or an object implies."""
         return self.model_copy(update=known)
 
+    def higher_by_default(self) -> Self:
+        is_known = self.given("metric", "higher_is_better")
+        return self if is_known else self.told(higher_is_better=True)
+
     def ignoring(self, names: list[Any]) -> list[Any]:
-        """The value of `ignore` that leaves out these columns too."""
+        """Return the value of `ignore` that leaves out these columns too."""
         given = [] if self.ignore is None else self.ignore
         return [*([given] if isinstance(given, str | int) else given), *names]
 
@@ -72,12 +75,11 @@ class AuditOptions(Parameters):
     def check_direction(self, higher_is_better: bool, source: str) -> bool:
         """Return the direction of `source`, unless the user gave the other."""
         if self.higher_is_better not in (None, higher_is_better):
-            right, wrong = ("higher", "lower") if higher_is_better else ("lower", "higher")
-            raise InputError(
-                f"For {source}, {right} is better, not {wrong}. Correct the metric or direction."
-            )
+            better = DIRECTIONS[higher_is_better]
+            raise InputError(f"For {source}, {better} is better. Correct the metric or direction.")
         return higher_is_better
 
 
 def flag(name: str) -> str:
+    """Return an option's name as a message gives it, for both the command and Python."""
     return f"--{name.replace('_', '-')} ({name}= in Python)"

@@ -1,8 +1,7 @@
-"""From what a user has to a `Reading`, which the method can judge.
+"""Readers, which turn a user's table or search into a `Reading` for the method.
 
-files.py and table.py make a table of it. layout.py picks a reader, by a known header or by the
-user's flags. A reader that lacks something raises a `Question` with suggested flags, which
-question.py turns into complete commands. Names and values only ever suggest or raise a question.
+files.py and table.py make a table, and layout.py picks its reader. A reader that lacks something
+raises a `Question`, whose suggested options question.py extends to complete commands.
 """
 
 from collections.abc import Sequence
@@ -13,18 +12,18 @@ from selbias.auditing.single_scores import SingleScores
 
 
 class CandidateNames(NamedTuple):
-    """What the candidates are called, in the order of their scores."""
+    """The labels and settings of the candidates, in the order of their scores."""
 
     labels: list[Any]
     named_by: str | None = None
     """What the labels count, if they are numbers: "epoch"."""
     settings: Sequence[dict[str, Any]] = ()
     names: Sequence[str] = ()
-    """What the report calls them, if the labels are only positions in a search."""
+    """What the report calls the candidates, if the labels are only positions in a search."""
 
 
 class Reading(NamedTuple):
-    """A search as it was read, whatever layout it came in."""
+    """The scores and candidates of a search, whatever layout they came in."""
 
     scores: Scores | SingleScores
     candidates: CandidateNames

@@ -1,4 +1,4 @@
-"""Reading files as tables. Libraries decode and parse; this module finds where the table is."""
+"""Files as tables. pandas decodes and parses them, and this module finds the header and dialect."""
 
 import csv
 import io
@@ -6,9 +6,8 @@ import os
 import re
 import warnings
 from collections import Counter
-from itertools import dropwhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,20 +23,10 @@ _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,}))(e[-+]?\d+)?\s?%?", re.IGNORECASE)
 
 
-class Dialect(NamedTuple):
-    """How a delimited file is written, and where its table starts."""
-
-    delimiter: str
-    decimal: str
-    header: list[str]
-    first_row: int
-    """How many records of the file come before the first row of values."""
-
-
 def read_files(
     paths: list[Path], encoding: str | None = None, sheet: str | None = None
 ) -> UserTable:
-    """One file as it stands, or several below one another, with their names in a column `FILE`."""
+    """Return one file's table, or several stacked, with their names in a column `FILE`."""
     tables = [read_file(path, encoding, sheet) for path in paths]
     if len(tables) == 1:
         return tables[0]
@@ -52,7 +41,7 @@ def read_files(
 
 
 def file_names(paths: list[Path]) -> list[str]:
-    """A name for each file: its folder's if that tells the files apart, or else its own."""
+    """Return a name for each file: its folder's if that tells the files apart, or else its own."""
     paths = [Path(os.path.normpath(path.absolute())) for path in paths]
     root = os.path.commonpath([path.parent for path in paths])
     places = [path.relative_to(root) for path in paths]
@@ -63,7 +52,7 @@ def file_names(paths: list[Path]) -> list[str]:
 
 
 def read_file(path: Path, encoding: str | None = None, sheet: str | None = None) -> UserTable:
-    """The table in a CSV, JSON, Parquet or Excel file. The end of its name gives the format."""
+    """Return the table in a CSV, JSON, Parquet or Excel file, by the ending of its name."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Name a CSV, JSON, Parquet or Excel file.")
     if path.stat().st_size > MAX_BYTES:
@@ -94,7 +83,7 @@ def read_file(path: Path, encoding: str | None = None, sheet: str | None = None)
 
 
 def _worksheet(path: Path, wanted: str | None) -> str:
-    """A worksheet as CSV text, since it too may have titles above its table."""
+    """Return a worksheet as CSV text, since it too may have titles above its table."""
     book = pd.read_excel(path, sheet_name=None, header=None, keep_default_na=False)
     used = [name for name, cells in book.items() if not cells.empty] or list(book)
     if wanted is None and len(used) > 1:
@@ -119,27 +108,83 @@ def _delimited(file: Path | bytes, encoding: str) -> UserTable:
 
     whole_lines = {"sep": "\x1f", "quoting": csv.QUOTE_NONE, "skip_blank_lines": False}
     lines = read(names=["line"], nrows=200, dtype=str, **whole_lines)["line"].tolist()
-    dialect = find_table(lines if sum(map(len, lines)) < 10**5 else lines[:30])
+    lines = lines if sum(map(len, lines)) < 10**5 else lines[:30]
+    delimiter, records = _split(lines)
+    n_above, header = _header(records)
+    decimal = _decimal_mark(delimiter, {cell for row in records[n_above:] for cell in row})
+
     chunks = read(
-        sep=dialect.delimiter,
-        decimal=dialect.decimal,
-        skiprows=dialect.first_row,
-        names=range(len(dialect.header)),
+        sep=delimiter,
+        decimal=decimal,
+        skiprows=n_above,
+        names=range(len(header)),
         skipinitialspace=True,
         na_values=[""],
-        chunksize=1 + CHUNK_CELLS // len(dialect.header),
+        chunksize=1 + CHUNK_CELLS // len(header),
         low_memory=False,
     )
     # pandas only warns of a row with more values than there are names.
     with chunks, warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
         first, *rest = map(_compact, chunks)
     frame = pd.concat([first, *rest]) if rest else first
-    frame.columns = pd.Index(dialect.header, dtype=object)
-    return UserTable.tidy(frame, dialect.decimal)
+    frame.columns = pd.Index(header, dtype=object)
+    return UserTable.tidy(frame, decimal)
+
+
+def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
+    """Return the delimiter that splits the most lines into equally many cells, and those cells."""
+
+    def n_alike(delimiter: str) -> int:
+        width, n_rows = _usual_width(splits[delimiter])
+        return n_rows if width > 1 else 0
+
+    csv.field_size_limit(MAX_BYTES)  # To a wrong delimiter, a whole line is one field.
+    splits = {
+        delimiter: [
+            [cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)
+        ]
+        for delimiter in "\t;|,"
+    }
+    delimiter = max(splits, key=n_alike)
+    return delimiter, splits[delimiter]
+
+
+def _usual_width(records: list[list[str]]) -> tuple[int, int]:
+    """Return the commonest number of cells in a row, and how many rows have it."""
+    if not (widths := Counter(len(row) for row in records if any(row))):
+        raise InputError("The file is empty. It needs a header and rows of scores.")
+    return max(widths.items(), key=lambda pair: (pair[1], pair[0]))
+
+
+def _header(records: list[list[str]]) -> tuple[int, list[str]]:
+    """Return how many records precede the first row of values, and the columns' names.
+
+    The header is the first record that is nearly full, since it may leave an index unnamed.
+    """
+    width, _ = _usual_width(records)
+    n_columns = max(sum(map(bool, row)) for row in records if len(row) == width)
+    fewest = max(n_columns - 1, min(n_columns, 2))
+    rows = [row for row in records if any(row)]
+    start = next(i for i, row in enumerate(rows) if sum(map(bool, row)) >= fewest)
+    header, *body = rows[start:]
+    if len(header) < width and body and not any(map(_NUMBER.fullmatch, body[0])):
+        header = body[0]  # The short record was a title.
+
+    names = [""] * (n_columns - len(header)) + header
+    if all(map(_NUMBER.fullmatch, names)) and names != list(map(str, range(len(names)))):
+        raise InputError("The file starts with numbers. Add a first line that names each column.")
+    return records.index(header) + 1, names
+
+
+def _decimal_mark(delimiter: str, cells: set[str]) -> str:
+    if any(map(_DECIMAL_COMMA.fullmatch, cells)):
+        return ","
+    has_points = any("." in cell and _NUMBER.fullmatch(cell) for cell in cells)
+    return "." if has_points or delimiter in ",\t" else ","
 
 
 def _compact(chunk: pd.DataFrame) -> pd.DataFrame:
-    """The chunk with small whole numbers, such as right answers, in one byte each, not eight."""
+    """Return a chunk with small whole numbers, such as right answers, in one byte each."""
     whole = chunk.select_dtypes("int64")
     if 2 * whole.size < chunk.size:  # There is little to save.
         return chunk
@@ -148,29 +193,3 @@ def _compact(chunk: pd.DataFrame) -> pd.DataFrame:
     fits = (narrow == values).all(axis=0)
     small = pd.DataFrame(narrow[:, fits], chunk.index, whole.columns[fits])
     return pd.concat([small, chunk.drop(columns=small.columns)], axis=1)[chunk.columns]
-
-
-def find_table(lines: list[str]) -> Dialect:
-    """The dialect whose delimiter splits the most records alike. The first to fit is the header."""
-    csv.field_size_limit(MAX_BYTES)  # To a wrong delimiter, a whole line is one field.
-    splits = []
-    for delimiter in "\t;|,":
-        records = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
-        if not (widths := Counter(len(row) for row in records if any(row))):
-            raise InputError("The file is empty. It needs a header and rows of scores.")
-        alike, width = max((alike, width) for width, alike in widths.items())
-        splits.append((alike * (width > 1), delimiter, width, records))
-    _, delimiter, width, records = max(splits, key=lambda split: split[0])
-    rows = [row for row in records if any(row)]
-    # A header may leave one column unnamed, which a title above it can mimic.
-    full = max(sum(map(bool, row)) for row in rows if len(row) == width)
-    header, *body = dropwhile(lambda row: sum(map(bool, row)) < max(full - 1, min(full, 2)), rows)
-    if len(header) < width and body and not any(map(_NUMBER.fullmatch, body[0])):
-        header, *body = body
-    cells = {cell for row in body for cell in row}
-    points = delimiter in ",\t" or any("." in cell and _NUMBER.fullmatch(cell) for cell in cells)
-    decimal = "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) or not points else "."
-    names = [""] * (full - len(header)) + header
-    if all(map(_NUMBER.fullmatch, names)) and names != list(map(str, range(len(names)))):
-        raise InputError("The file starts with numbers. Add a first line that names each column.")
-    return Dialect(delimiter, decimal, names, records.index(header) + 1)

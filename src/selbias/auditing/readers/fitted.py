@@ -14,15 +14,9 @@ from selbias.auditing.fitting import Split
 from selbias.auditing.metrics import metric_named
 from selbias.auditing.options import AuditOptions
 from selbias.auditing.out_of_fold import fold_scores
-from selbias.auditing.readers import Reading
-from selbias.auditing.readers.cv_results import (
-    SearchResults,
-    read_folds,
-    search_candidates,
-    search_results,
-)
-from selbias.auditing.readers.dependence import FOLDS
-from selbias.auditing.readers.grid import independent_rows, numbered
+from selbias.auditing.readers import Reading, programs
+from selbias.auditing.readers.grid import FOLDS, independent_rows, numbered
+from selbias.auditing.readers.programs import SearchResults, read_folds
 from selbias.auditing.readers.question import Answer, Question, asking
 from selbias.auditing.readers.table import UserTable
 from selbias.auditing.report import count, listing
@@ -96,7 +90,7 @@ def _results(search: Any, options: AuditOptions) -> SearchResults:
         )
     columns = {name: list(cells) for name, cells in recorded.items() if np.ndim(cells) == 1}
     rule, error_score = getattr(search, "refit", None), getattr(search, "error_score", None)
-    results = search_results(UserTable(pd.DataFrame(columns)), options, rule)
+    results = programs.search_results(UserTable(pd.DataFrame(columns)), options, rule)
     if callable(rule):
         results.notes.append("The best mean score is audited, which may not be what refit= picked.")
     # 0 would beat any neg_ score. But if all have it, as under leave-one-out, it is a real score.
@@ -111,7 +105,8 @@ def _combined(searches: list[Any], each: list[SearchResults]) -> SearchResults:
     models = [getattr(s.estimator, "steps", [("", s.estimator)])[-1][1] for s in searches]
     labels = [(i, label) for i, own in enumerate(each) for label in own.candidates.labels]
     settings = [one for own in each for one in own.candidates.settings]
-    candidates = search_candidates(labels, settings, [type(models[i]).__name__ for i, _ in labels])
+    names = [type(models[i]).__name__ for i, _ in labels]
+    candidates = programs.search_candidates(labels, settings, names)
     notes = list(dict.fromkeys(note for own in each for note in own.notes))
     return SearchResults(each[0].scorer, np.hstack([own.scores for own in each]), candidates, notes)
 

@@ -1,5 +1,6 @@
-"""From a grid of cells to scores: settle the gaps, the metric or the direction, and the folds."""
+"""The last step of most readers: settling a grid's gaps, metric or direction, and folds."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,17 +10,13 @@ import pandas as pd
 
 from selbias.arrays import Bools, Floats, Ints
 from selbias.auditing.metrics import Metric, metric_named
-from selbias.auditing.options import AuditOptions
+from selbias.auditing.options import DIRECTIONS, AuditOptions
 from selbias.auditing.predictions import score_predictions
-from selbias.auditing.readers import CandidateNames, Reading, names
-from selbias.auditing.readers.dependence import (
-    folds_in_a_pass,
-    independent_count,
-    independent_folds,
-)
-from selbias.auditing.readers.question import Answer, Question
+from selbias.auditing.readers import CandidateNames, Reading, roles
+from selbias.auditing.readers.question import Answer, Blank, Question, which_one
+from selbias.auditing.readers.table import snake_case
 from selbias.auditing.report import count, listing
-from selbias.auditing.scores import Scores, per_example
+from selbias.auditing.scores import Scores, independent_splits, per_example
 from selbias.errors import InputError
 
 MAX_EXAMPLES, MAX_CANDIDATES, MAX_SCORES = 1_000_000, 20_000, 200_000_000
@@ -29,9 +26,20 @@ GRID_OPTIONS = ("group", "drop", "folds", "truth", "positive")
 FEW_GAPS = 0.05
 """A candidate that lacks more than this share of the examples is unfinished."""
 
+MOST_PLAIN_FOLDS = 10
+"""Up to so many splits are taken as one pass over the data, unless their names say otherwise."""
+
+FOLDS = Blank(
+    "K",
+    "the number of splits in one pass over the data: 5 for 5-fold cross-validation, however often "
+    "it was repeated, or for random test sets of 20%. If no example is tested twice, it is the "
+    "number of splits",
+    stand_in=5,
+)
+
 
 class Grid(NamedTuple):
-    """Cells `(n_rows, n_candidates)`: predictions if there is a truth, or else scores."""
+    """Cells `(n_rows, n_candidates)`, which are predictions if there is a truth, or else scores."""
 
     cells: Any
     candidates: CandidateNames
@@ -43,17 +51,21 @@ class Grid(NamedTuple):
     examples: Ints | None = None
     """Each row's example, if some were scored several times."""
     splits: Sequence[Any] | None = None
-    """If the rows seem to be splits: their names, as far as they have any."""
+    """The names of the rows, if they seem to be splits. Splits may have no names."""
 
 
 def read_grid(grid: Grid, options: AuditOptions) -> Reading:
+    """Return a grid's scores, on the rows that can be used."""
     n_rows, n_candidates = grid.cells.shape
     for name, given in (("group", grid.groups), ("truth", grid.truth)):
         if given is not None and len(given) != n_rows:
             raise InputError(f"{name}= should have a value for each of the {n_rows:,} rows.")
-    are_folds = grid.splits is not None or options.rows == "folds" or options.given("folds")
-    are_folds &= grid.truth is None
-    rows = _usable_rows(grid, options, are_folds)
+    check_size(n_rows, n_candidates)
+    seem_folds = grid.splits is not None or options.rows == "folds" or options.given("folds")
+    are_folds = seem_folds and grid.truth is None
+
+    usable = _usable_rows(grid, options, are_folds)
+    rows = slice(None) if usable.all() else usable  # A slice does not copy a large table.
     cells = grid.cells[rows]
     check_size(*cells.shape)
 
@@ -67,58 +79,90 @@ def read_grid(grid: Grid, options: AuditOptions) -> Reading:
         scores, notes = score_predictions(cells, truth, metric, options.positive, labels)
     if len(cells) < n_rows:
         notes.append(f"Left out for gaps: {n_rows - len(cells):,} of {count(n_rows, 'row')}.")
-    if grid.groups is not None:
-        scores = replace(scores, groups=numbered(np.asarray(grid.groups)[rows], len(cells)))
 
     if are_folds:
         options.forbid("folds", "group")
-        folds = folds_in_a_pass(len(cells), options.folds, grid.splits or ())
-        n_independent = independent_count(len(cells), folds)
-        scores = replace(scores, n_independent=n_independent)
-    elif grid.examples is not None:
-        scores = _one_row_each(scores, pd.factorize(grid.examples[rows], sort=True)[0])
-        notes.append("An example that was scored several times counts once.")
-    n = len(scores.values)
-    size = f"{count(n, 'split' if are_folds else 'example')} of {count(n_candidates, 'candidate')}"
-    notes = [f"Read {size}, as {grid.layout}.", *grid.notes, *notes]
-    if are_folds:
-        return Reading(scores, grid.candidates, notes, independent_folds(n, n_independent))
-    return Reading(scores, grid.candidates, notes, independent_rows(scores, options))
+        scores = split_scores(scores, options, grid.splits or ())
+        independent = independent_folds(len(cells), scores.n_independent)
+    else:
+        if grid.groups is not None:
+            scores = replace(scores, groups=numbered(np.asarray(grid.groups)[rows], len(cells)))
+        if grid.examples is not None:
+            scores = _one_row_each(scores, pd.factorize(grid.examples[rows], sort=True)[0])
+            notes.append("An example that was scored several times counts once.")
+        independent = independent_rows(scores, options)
+
+    size = count(len(scores.values), "split" if are_folds else "example")
+    opening = f"Read {size} of {count(n_candidates, 'candidate')}, as {grid.layout}."
+    return Reading(scores, grid.candidates, [opening, *grid.notes, *notes], independent)
+
+
+def direction(
+    options: AuditOptions, measure: roles.Measure | None, columns: Sequence[Hashable], cells: Floats
+) -> bool:
+    """Return whether higher is better, by the metric, the table's measure or the user's word.
+
+    Otherwise the user is asked, and the `columns`, or else their `cells`, suggest the answer.
+    """
+    if measure := roles.measure_of(options, measure):
+        return options.check_direction(measure.higher_is_better, measure.name)
+    if options.higher_is_better is not None:
+        return options.higher_is_better
+    hints = {hint.higher_is_better for hint in map(roles.measure_hint, columns) if hint}
+    likely = hints or ([False, True] if ((cells < 0) | (cells > 1)).any() else [True, False])
+    answers = [Answer(f"{DIRECTIONS[each]} is better", higher_is_better=each) for each in likely]
+    raise Question("These could be scores or losses. Say whether higher is better.", *answers)
+
+
+def split_scores(scores: Scores, options: AuditOptions, splits: Sequence[Any] = ()) -> Scores:
+    """Return scores on splits, with the effective number of splits if they overlap."""
+    n_splits = len(scores.values)
+    folds = folds_in_a_pass(n_splits, options, splits)
+    return replace(scores, n_independent=independent_count(n_splits, folds))
+
+
+def folds_in_a_pass(n_splits: int, options: AuditOptions, splits: Sequence[Any] = ()) -> float:
+    """Return how many splits make one pass over the data: as the user says, or else all of them.
+
+    The user is asked if the splits are many, or if their names suggest overlap, as `Fold3.Rep2`
+    and `Bootstrap7` do.
+    """
+    if options.folds is not None:
+        return options.folds
+    text = " ".join(map(snake_case, splits))
+    n_named = len(set(re.findall(r"(?:fold|split|cv)[a-z_]*\d+", text)))
+    if n_splits <= MOST_PLAIN_FOLDS and (n_named >= n_splits or not splits):
+        return n_splits
+    raise Question(
+        f"These {n_splits:,} splits may test the same examples again, and would then overstate the "
+        "evidence.",
+        Answer(folds=n_named if 1 < n_named < n_splits else FOLDS),
+    )
+
+
+def independent_count(n_splits: int, folds: float) -> float | None:
+    """Return the effective number of independent splits, or None if the splits are disjoint."""
+    return None if folds == n_splits else independent_splits(n_splits, folds)
+
+
+def independent_folds(n_splits: int, n_independent: float | None) -> str:
+    """Return the report's words for what is independent, if scores are on splits."""
+    if n_independent is None:
+        return f"the {n_splits:,} folds, of which no two test the same example"
+    return f"the examples. The {n_splits:,} splits share them, and count as {n_independent:.2g}"
 
 
 def independent_rows(scores: Scores, options: AuditOptions) -> str:
-    """What a report says is independent, if scores are on examples."""
+    """Return the report's words for what is independent, if scores are on examples."""
     if scores.groups is None:
         return f"the {len(scores.values):,} examples. If some are related, give their group"
     column = "" if pd.api.types.is_list_like(options.group) else f" in {options.group}"
     return f"the {scores.groups.max() + 1:,} groups{column}"
 
 
-def direction(
-    options: AuditOptions, measure: names.Measure | None, columns: Sequence[Hashable], cells: Floats
-) -> bool:
-    """Whether higher is better, by the user's metric, the table's `measure`, or the user's word.
-
-    Otherwise the user is asked, and the `columns` and their `cells` suggest the answer.
-    """
-    if measure := names.measure_of(options.metric, measure):
-        return options.check_direction(measure.higher_is_better, measure.name)
-    if options.higher_is_better is not None:
-        return options.higher_is_better
-    hints = {hint.higher_is_better for hint in map(names.measure_hint, columns) if hint}
-    sample = np.nan_to_num(cells[:: 1 + len(cells) // 1000].astype(float), posinf=1, neginf=0)
-    are_shares = ((sample >= 0) & (sample <= 1)).all()
-    if not hints and are_shares and (sample.mean() > 0.5 or (sample % 1 == 0).all()):
-        hints = {True}
-    ways = {False: "lower is better", True: "higher is better"}
-    order = hints or sorted(ways, reverse=bool(are_shares))
-    answers = [Answer(ways[higher], higher_is_better=higher) for higher in order]
-    raise Question("These could be scores or losses. Say whether higher is better.", *answers)
-
-
 def numbered(groups: Any, n_rows: int) -> Ints:
-    """Labels of groups as numbers from 0."""
-    numbers, distinct = pd.factorize(pd.Series(np.ravel(groups)), sort=True)
+    """Return each row's group as a number from 0."""
+    numbers, distinct = pd.factorize(np.ravel(groups), sort=True)
     if len(numbers) != n_rows or (numbers < 0).any():
         raise InputError(f"Groups should have a label for each of the {n_rows:,} rows, and no gap.")
     if len(distinct) < 2:
@@ -139,21 +183,23 @@ def check_size(n_examples: int, n_candidates: int) -> None:
 
 
 def _prediction_metric(options: AuditOptions, truth: Any, predictions: Any) -> Metric:
-    """The metric that the user named. Otherwise ask, with those that suit these predictions."""
-    if options.metric is None:
-        if predictions.dtype.kind != "f" or not (np.floor(predictions) < predictions).any():
-            usual = "accuracy", "f1_macro"
-        else:
-            usual = ("auc", "log_loss") if len(pd.unique(truth.ravel())) == 2 else ("rmse", "mae")
-        answers = [Answer(f"you chose by {name}", metric=name) for name in usual]
-        raise Question("Predictions need the metric that candidates were compared by.", *answers)
-    metric = metric_named(options.metric)
-    options.check_direction(metric.higher_is_better, metric.name)
-    return metric
+    """Return the metric that the user named, or ask, suggesting two that suit the predictions."""
+    if options.metric is not None:
+        metric = metric_named(options.metric)
+        options.check_direction(metric.higher_is_better, metric.name)
+        return metric
+    usual = "accuracy", "f1_macro"
+    if predictions.dtype.kind == "f" and has_fractions(predictions):
+        usual = ("auc", "log_loss") if len(pd.unique(truth.ravel())) == 2 else ("rmse", "mae")
+    raise which_one("Predictions need the metric that they were compared by.", "metric", usual)
+
+
+def has_fractions(values: Floats) -> bool:
+    return bool((np.floor(values) < values).any())
 
 
 def _one_row_each(scores: Scores, examples: Ints) -> Scores:
-    """The scores with the rows of each example merged into one."""
+    """Return the scores with the rows of each example merged into one."""
     firsts = np.unique(examples, return_index=True)[1]
     check_size(len(firsts), scores.values.shape[1])
     weights = per_example(np.ones((len(examples), 1)), examples)
@@ -165,44 +211,48 @@ def _one_row_each(scores: Scores, examples: Ints) -> Scores:
     return replace(scores, values=values, means=means, groups=groups, step=step)
 
 
-def _usable_rows(grid: Grid, options: AuditOptions, are_folds: bool) -> Bools | slice:
-    """The rows to audit. A candidate that has a gap in them fails.
+def _usable_rows(grid: Grid, options: AuditOptions, are_folds: bool) -> Bools:
+    """Return which rows to audit. A candidate that has a gap in them fails.
 
-    A few examples are left out to let a candidate with gaps compete, but none for an unfinished
-    candidate, and no fold.
+    A few examples are left out to let a candidate with gaps compete. None are left out for an
+    unfinished candidate, and a fold never is.
     """
-    cells, rows = grid.cells, np.ones(len(grid.cells), bool)
-    check_size(*cells.shape)
+    rows = np.ones(len(grid.cells), bool)
     if grid.truth is not None:
-        rows &= ~pd.isna(np.asarray(grid.truth)).reshape(len(cells), -1).any(axis=1)
-    if rows.all() and cells.dtype.kind in "fiub" and not np.isnan(cells.min()):
-        return slice(None)  # A large table is not copied.
-    gaps = pd.isna(cells)
+        rows &= pd.notna(np.asarray(grid.truth)).reshape(len(rows), -1).all(axis=1)
+    if grid.cells.dtype.kind in "fiub" and not np.isnan(grid.cells.min()):
+        return rows
+
+    gaps = pd.isna(grid.cells)
     rows &= ~gaps.all(axis=1)
     n_gaps, n_rows = gaps[rows].sum(axis=0), rows.sum()
     complete, partial = n_gaps == 0, (n_gaps > 0) & (n_gaps < n_rows)
-    nearly = partial & (n_gaps <= FEW_GAPS * n_rows)
-    shared: Bools = rows & ~gaps[:, partial if options.drop else nearly].any(axis=1)
-
+    shared: Bools = rows & ~gaps[:, partial].any(axis=1)
     if options.drop == "examples":
         return shared
-    is_settled = options.drop or not partial.any() or (are_folds and complete.any())
-    most_finished = (complete | nearly).sum() >= (partial & ~nearly).sum()
-    if is_settled or (most_finished and complete.any() and not _might_win(grid, rows, nearly)):
-        return slice(None) if rows.all() else rows
-    if most_finished and shared.sum() >= (1 - FEW_GAPS) * n_rows:
-        return shared
+    if options.drop == "candidates" or not partial.any() or (are_folds and complete.any()):
+        return rows
+
+    nearly = partial & (n_gaps <= FEW_GAPS * n_rows)
+    if (complete | nearly).sum() >= (partial & ~nearly).sum():  # Most have finished.
+        if complete.any() and not _might_win(grid, rows, nearly):
+            return rows
+        remaining: Bools = rows & ~gaps[:, nearly].any(axis=1)
+        if remaining.sum() >= (1 - FEW_GAPS) * n_rows:
+            return remaining
+
+    answers = []
+    if complete.any():
+        answers.append(Answer("those with gaps did not finish", drop="candidates"))
+    if shared.sum() > 1:
+        answers.append(Answer(f"the {shared.sum():,} rows that all share will do", drop="examples"))
     lacking = listing(grid.candidates.labels[i] for i in np.flatnonzero(partial))
-    n_shared = (rows & ~gaps[:, partial].any(axis=1)).sum()
-    answers = [Answer("those with gaps did not finish", drop="candidates")] * int(complete.any())
-    if n_shared > 1:
-        answers.append(Answer(f"the {n_shared:,} rows that all share will do", drop="examples"))
     reason = "gaps are not zeros. All must be scored on the same examples."
     raise Question(f"Some candidates have gaps ({lacking}), and {reason}", *answers)
 
 
 def _might_win(grid: Grid, rows: Bools, partial: Bools) -> bool:
-    """Whether a candidate with gaps may be as good as the best complete one, on the rows it has."""
+    """Return whether a candidate with gaps may match the best complete one, on the rows it has."""
     if grid.truth is not None:
         return bool(partial.any())
     scores = grid.cells if rows.all() else grid.cells[rows]

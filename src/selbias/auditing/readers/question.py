@@ -1,25 +1,25 @@
-"""The question that a reader asks, and the complete calls that answer it.
+"""The question that a reader asks, and the search for complete calls that answer it.
 
 A reader asks for one thing at a time. `asking` tries each suggested answer on the table and adds
-what the reader asks next, so that every call shown is complete.
+what the reader asks next, so that every call that the user sees is complete.
 """
 
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
 from selbias.auditing.options import AuditOptions
 from selbias.auditing.readers import Reading
 from selbias.auditing.readers.table import UserTable
-from selbias.auditing.report import printable, wrapped
+from selbias.auditing.report import count, printable, wrapped
 from selbias.errors import InputError
 
 MOST_ANSWERS = 4
 
 
 class Blank(NamedTuple):
-    """A value that the table cannot show, which the user fills in."""
+    """A placeholder in a suggested call, for a value that the table cannot show."""
 
     symbol: str
     meaning: str
@@ -31,7 +31,10 @@ class Blank(NamedTuple):
 
 
 class Answer:
-    """Options to add, and the conditions under which they are right. None removes an option."""
+    """Options to add to a call, and the conditions under which they are right.
+
+    An option of None is removed from the call.
+    """
 
     def __init__(self, *conditions: str, **options: Any) -> None:
         self.conditions, self.options = conditions, options
@@ -51,7 +54,7 @@ class Answer:
 
 
 class Question(InputError):  # noqa: N818
-    """An audit needs something that only the user can say."""
+    """An error that asks for something that only the user can say, and suggests answers."""
 
     def __init__(self, reason: str, *answers: Answer) -> None:
         super().__init__(reason)
@@ -65,14 +68,16 @@ class Question(InputError):  # noqa: N818
         return self.message(self._call)
 
     def message(self, spell: Callable[[dict[str, Any]], str]) -> str:
-        """The question, with each answer's options written out by `spell`."""
+        """Return the question as text. `spell` writes options as a call or a command."""
         paragraphs = [wrapped(self.reason), textwrap.indent(self.preview, "    ")]
+        legend = {}
         for answer in self.answers:
             call = printable(spell(answer.added_to(self.given)))
             paragraphs.append(f"{wrapped(str(answer))}\n    {call}")
-        values = [value for answer in self.answers for value in answer.options.values()]
-        legend = {f"For {each}, put {each.meaning}.": 0 for each in values if type(each) is Blank}
-        return "\n\n".join(filter(None, [*paragraphs, "\n".join(map(wrapped, legend))]))
+            for value in answer.options.values():
+                if isinstance(value, Blank):
+                    legend[value.symbol] = wrapped(f"For {value.symbol}, put {value.meaning}.")
+        return "\n\n".join(filter(None, [*paragraphs, "\n".join(legend.values())]))
 
     def _call(self, options: dict[str, Any]) -> str:
         arguments = [self.arguments]
@@ -82,46 +87,59 @@ class Question(InputError):  # noqa: N818
         return f"selbias.audit({', '.join(arguments)})"
 
 
+def which_one(reason: str, option: str, choices: Iterable[Hashable]) -> Question:
+    """Return the question of which score or metric the winner was chosen by."""
+    return Question(reason, *(Answer(f"you chose by {name}", **{option: name}) for name in choices))
+
+
 def asking(read: Callable[..., Reading], data: Any, options: AuditOptions) -> Reading:
     """Return `read(data, options)`, or raise its question with every answer made complete."""
     faults: list[InputError] = []
     tried: list[dict[str, Any]] = [{}]
 
-    def attempt(answer: Answer) -> Reading:
-        merged = answer.added_to(options.settings(given_only=True)).items()
-        filled = {name: each.stand_in if type(each) is Blank else each for name, each in merged}
-        return read(data, AuditOptions.parse(filled))
-
     def completions(answer: Answer) -> Iterator[Answer]:
+        """Yield the extensions of an answer with which the data can be read."""
         if answer.options in tried:  # It would lead in a circle, or be shown twice.
             return
         tried.append(answer.options)
+        merged = answer.added_to(options.settings(given_only=True))
+        filled = {n: each.stand_in if type(each) is Blank else each for n, each in merged.items()}
         try:
-            attempt(answer)
+            read(data, AuditOptions.parse(filled))
         except Question as question:
-            yield from continuations(answer, question)
+            yield from _round_robin([completions(answer + each) for each in question.answers])
         except InputError as fault:
             faults.append(fault)
         else:
             yield answer
 
-    def continuations(answer: Answer, question: Question) -> Iterator[Answer]:
-        """The best completion of each answer to `question`, then the second best, and so on."""
-        queues = [completions(answer + each) for each in question.answers]
-        for queue in queues:
-            if complete := next(queue, None):
-                yield complete
-                queues.append(queue)
-
     try:
-        return attempt(Answer())
+        return read(data, options)
     except Question as question:
-        answers = continuations(Answer(), question)
+        answers = _round_robin([completions(each) for each in question.answers])
         question.answers = list(islice(answers, 1))
         if faults and not question.answers:
             raise faults[0] from None
         if faults:
             question.reason += f" The likeliest reading does not work: {faults[0]}"
         question.answers += islice(answers, MOST_ANSWERS - 1)
-        question.preview = str(data) if isinstance(data, UserTable) else ""
+        question.preview = _preview(data) if isinstance(data, UserTable) else ""
         raise
+
+
+def _round_robin(queues: list[Iterator[Answer]]) -> Iterator[Answer]:
+    """Yield the first answer of each queue, then the second of each, and so on."""
+    for queue in queues:
+        if answer := next(queue, None):
+            yield answer
+            queues.append(queue)
+
+
+def _preview(table: UserTable) -> str:
+    """Return the table's first rows and its size."""
+    head = table.frame.head(3).rename(columns=lambda name: f"{name!s:.22}")
+    text = head.to_string(
+        index=False, max_cols=8, max_colwidth=22, na_rep="", float_format="{:.4g}".format
+    )
+    size = f"({count(len(table), 'row')}, {count(len(table.names), 'column')})"
+    return "\n".join([*map(printable, text.splitlines()), size])

@@ -1,6 +1,6 @@
-"""Tables with a row for each candidate and example or fold. Several files are read as one such."""
+"""Records: a row for each candidate and example or fold. Several files are read as records too."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from itertools import compress
 
 import numpy as np
@@ -8,26 +8,24 @@ import pandas as pd
 
 from selbias.arrays import Ints
 from selbias.auditing.options import AuditOptions, flag
-from selbias.auditing.readers import Reading, dependence, names
-from selbias.auditing.readers.candidate_rows import named_by, score_column, unfinished_rows
-from selbias.auditing.readers.grid import GRID_OPTIONS, Grid, check_size, direction, read_grid
+from selbias.auditing.readers import Reading, grid, roles
 from selbias.auditing.readers.question import Answer, Question
-from selbias.auditing.readers.table import FILE, UserTable
-from selbias.auditing.report import listing
+from selbias.auditing.readers.table import FILE, UserTable, is_called, snake_case
+from selbias.auditing.report import describe_settings, listing
 from selbias.errors import InputError
 
-_SUMMARIES = r"(balanced_)?accuracy|error_rate|f1_macro|roc_auc|r2|(neg_)?root_mean_squared_error"
-"""Measures that are a fraction only over many examples, as in a fold."""
+FEWEST_GROUPS = 5
+"""A column with fewer values is not asked about as a group, whatever it is called."""
 
 
 def read_records(
     table: UserTable,
     options: AuditOptions,
     layout: str = "records",
-    measure: names.Measure | None = None,
+    measure: roles.Measure | None = None,
 ) -> Reading:
     """Read records. A program's format may name the `layout` and the `measure`."""
-    options.allow("records", *GRID_OPTIONS, "score", "columns", "model_column", "example_column")
+    options.allow(layout, *grid.GRID_OPTIONS, "score", "columns", "model_column", "example_column")
     if any(map(pd.api.types.is_list_like, [options.truth, options.group])):
         raise InputError("Records need their truth and groups in columns. Give the columns' names.")
     group, truth = table.column_if_named(options.group), table.column_if_named(options.truth)
@@ -35,90 +33,151 @@ def read_records(
         raise InputError(f"Which column names the candidate? Give it to {flag('model_column')}.")
     example = example_columns(table, options, [*model, *group, *truth])
     value = _value_column(table, options, [*model, *example, *group, *truth])
-    # Any other row is a note.
-    table = table.rows(
-        table.filled([value]) | (table.filled(model) & table.filled(example or model))
-    )
-    for key in (key for key in (model, example) if len(key) == 1):
-        table.refuse_gaps(key[0])
-        table.refuse_summaries(key[0])
+    table = _without_notes(table, model, example, value)
     values = (table.cells if truth else table.numbers)([value])[:, 0]
 
-    columns = table.codes(model)
+    columns, unused = table.codes(model), table.others([*model, *example, *truth, value])
     if example:  # Examples may be numbered afresh in each group.
-        keys, unused = [*example, *group], table.others([value, *truth])
-        rows, examples, splits = dependence.row_keys(table, options, model, keys, unused)
+        rows, examples, splits = row_keys(table, options, model, [*example, *group], unused)
     else:
         rows, examples, splits = _in_order(columns, options), None, None
     if not group and splits is None:
-        unused = table.others([*model, *example, *truth, value])
-        dependence.ask_about_groups(table, options, unused, rows if examples is None else examples)
+        ask_about_groups(table, options, unused, rows if examples is None else examples)
     firsts = np.unique(rows, return_index=True)[1]
     for name in {*truth, *table.matching("doc_hash|target")} - {value}:
         _refuse_other_examples(table, name, firsts[rows])
 
-    measure = names.measure_of(options.metric, measure or names.measure_called(value))
-    if not truth and splits is None and measure and options.rows != "examples":
-        are_folds = names.is_called(measure.name, _SUMMARIES) and (np.floor(values) < values).any()
-        splits = [] if are_folds else None
-    if not truth and (splits is not None or options.folds):
-        values = np.where(unfinished_rows(table), np.nan, values)
-    check_size(len(firsts), columns.max() + 1)
-    cells = np.full((len(firsts), columns.max() + 1), np.nan, np.result_type(values, float))
+    if not truth:
+        if splits is None and not group and grid.has_fractions(values):
+            splits = _unnamed_splits(options, model, example, len(firsts))
+        if splits is not None or options.folds or options.rows == "folds":
+            values = np.where(roles.unfinished_rows(table), np.nan, values)
+    shape = len(firsts), int(columns.max()) + 1
+    grid.check_size(*shape)
+    cells = np.full(shape, np.nan, np.result_type(values, float))
     cells[rows, columns] = values
-    candidates = named_by(table, model, np.unique(columns, return_index=True)[1])
+    candidates = roles.named_by(table, model, np.unique(columns, return_index=True)[1])
     if not (candidates.named_by or candidates.settings):
-        _refuse_misspellings(compress(candidates.labels, np.bincount(columns) < len(firsts)))
+        _refuse_misspellings(list(compress(candidates.labels, np.bincount(columns) < len(firsts))))
 
     where = f"in {listing(example)}" if example else "in the same order for all"
     who = "the files" if model == [FILE] else f"in {listing(model)}"
     notes = [f"Candidates are {who}, examples or folds {where}, and values in {value}."]
-    is_a_score = names.plain(value) == "score" and not options.given("metric", "higher_is_better")
-    grid = Grid(
+    notes += [f"The truth is in {name}." for name in truth]
+    options = options.higher_by_default() if not truth and is_called(value, "score") else options
+    measure = measure or roles.measure_called(value)
+    pivoted = grid.Grid(
         cells,
         candidates,
         layout,
-        notes + [f"The truth is in {name}." for name in truth],
-        higher_is_better=bool(truth) or is_a_score or direction(options, measure, [value], cells),
+        notes,
+        higher_is_better=bool(truth) or grid.direction(options, measure, [value], cells),
         truth=table.cells(truth)[firsts, 0] if truth else None,
         groups=table.frame[group[0]].iloc[firsts] if group else None,
         examples=None if examples is None else examples[firsts],
         splits=splits,
     )
-    return read_grid(grid, options)
+    return grid.read_grid(pivoted, options)
 
 
 def model_columns(table: UserTable, options: AuditOptions) -> list[Hashable]:
-    """The columns that name the candidate: the file's name, and the user's or the usual one."""
+    """Return the columns that name the candidate: the file's, and the user's or the usual one."""
     model = table.columns(options.model_column)
-    return [FILE, *model] if table.files else model or table.matching(names.MODEL)[:1]
+    return [FILE, *model] if table.files else model or table.matching(roles.MODEL)[:1]
 
 
 def example_columns(
     table: UserTable, options: AuditOptions, taken: list[Hashable]
 ) -> list[Hashable]:
-    """The user's columns, or else the one that labels the examples, or else those of the splits."""
-    splits = [name for name in dependence.split_columns(table) if name not in taken]
-    usual = [*table.matching(names.EXAMPLE), *table.matching(names.ROW_ID)]
-    usual = [name for name in usual if name not in [*taken, *splits] and not table.is_key(name)]
-    only = table.matching("example_id")  # With one candidate, no example repeats.
-    return table.columns(options.example_column) or usual[:1] or only or splits
+    """Return the user's columns, or else one that names the examples, or else those of splits."""
+    if options.given("example_column"):
+        return table.columns(options.example_column)
+    splits = [name for name in roles.split_columns(table) if name not in taken]
+    usual = [*table.matching(roles.EXAMPLE), *table.matching(roles.ROW_ID)]
+    recurring = [name for name in usual if name not in [*taken, *splits] and not table.is_key(name)]
+    return recurring[:1] or table.matching("example_id") or splits
+
+
+def row_keys(
+    table: UserTable,
+    options: AuditOptions,
+    model: list[Hashable],
+    keys: list[Hashable],
+    unused: list[Hashable],
+) -> tuple[Ints, Ints | None, list[str] | None]:
+    """Return each record's row in the grid, its example if some repeat, and any splits' names.
+
+    `model` names the candidate and `keys` the example or fold. Records that agree in both are
+    repeats if a column such as `repeat` tells them apart, or if all are equally many and none of
+    the `unused` columns does.
+    """
+    splits = [name for name in roles.split_columns(table) if name not in model]
+    if table.repeated([*model, *keys]).any():
+        keys = list(dict.fromkeys([*keys, *splits]))
+    rows = table.codes(keys, sort=True)
+    example = [name for name in keys if name not in splits]
+    if table.repeated([*model, *keys]).any():
+        _ask_about_duplicates(table, options, model, keys, unused)
+        rows = _occurrence(table.codes([*model, *keys])) * (rows.max() + 1) + rows
+    elif example == keys:
+        return rows, None, None
+
+    examples = table.codes(example, sort=True)
+    repeats = examples if example and examples.max() < rows.max() else None
+    if examples.max() >= grid.MOST_PLAIN_FOLDS:  # Fewer, beside repeats, may be the folds.
+        return rows, repeats, None
+    cells = table.frame[keys].drop_duplicates().to_numpy(object)
+    return rows, repeats, ["/".join(map("{}_{}".format, keys, row)) for row in cells]
+
+
+def settings_among(
+    table: UserTable, model: list[Hashable], keys: list[Hashable], unused: list[Hashable]
+) -> list[Hashable]:
+    """Return the `unused` columns that tell apart records of one candidate and example."""
+    most_values = 2 * len(table) / table.n_distinct(*keys)  # A setting recurs for each example.
+    found: list[Hashable] = []
+    for name in sorted(unused, key=table.n_distinct):
+        if not roles.sounds_like_a_result(name) and table.n_distinct(name) <= most_values:
+            known = [*model, *keys, *found]
+            found += [name] if table.n_distinct(*known, name) > table.n_distinct(*known) else []
+    return found
+
+
+def ask_about_groups(
+    table: UserTable, options: AuditOptions, unused: list[Hashable], examples: Ints
+) -> None:
+    """Ask about an unused column whose values are each shared by several of the rows' `examples`.
+
+    It must be named like a group or an id, or else be text that recurs in each repeat.
+    """
+    splits, suspects = roles.split_columns(table), table.matching(f"{roles.GROUP}|{roles.ID}")
+    if splits:
+        suspects += [n for n in unused if not table.numeric([n]) and table.is_key(n, *splits)]
+    for name in (name for name in suspects if name in unused and name not in splits):
+        groups, n_examples = table.codes([name]), examples.max() + 1
+        is_one_per_example = len(np.unique(groups * n_examples + examples)) == n_examples
+        if is_one_per_example and FEWEST_GROUPS <= groups.max() + 1 < n_examples:
+            raise Question(
+                f"Column {name!r} may join examples that are not independent.",
+                Answer(f"examples with the same {name} are related", group=name),
+                Answer(f"{name} does not relate them", ignore=options.ignoring([name])),
+            )
 
 
 def _value_column(table: UserTable, options: AuditOptions, taken: list[Hashable]) -> Hashable:
-    """The column of scores or predictions."""
-    if options.given("columns"):
-        if options.given("score") or len(table.columns(options.columns)) > 1:
+    """Return the column of scores or predictions."""
+    if columns := table.columns(options.columns):
+        if options.given("score") or len(columns) > 1:
             raise InputError(f"Records have one column of values. Name it with {flag('score')}.")
-        return table.columns(options.columns)[0]
-    free = [name for name in table.others(taken) if not names.is_called(name, names.CONTEXT)]
-    if options.truth is not None:
-        predicted = [name for name in free if names.is_called(name, names.PREDICTION)]
-        return score_column(table, options, predicted or free)
-    truths = table.matching(names.TRUTH)
+        return columns[0]
+    free = table.others([*taken, *table.matching(roles.CONTEXT)])
+    if options.given("truth"):
+        predicted = roles.preferring(free, lambda name: is_called(name, roles.PREDICTION))
+        return roles.score_column(table, options, predicted)
+    truths = table.matching(roles.TRUTH)
     numeric = table.matching("score") or table.numeric(n for n in free if n not in truths)
-    value = score_column(table, options, numeric)
-    if truths and options.score is None and not names.measure_hint(value):
+    value = roles.score_column(table, options, numeric)
+    if truths and options.score is None and not roles.measure_hint(value):
         raise Question(
             f"Column {value!r} could hold scores, or predictions of {truths[0]!r}.",
             Answer(f"{value} predicts {truths[0]}", truth=truths[0], score=value),
@@ -127,20 +186,91 @@ def _value_column(table: UserTable, options: AuditOptions, taken: list[Hashable]
     return value
 
 
-def _in_order(columns: Ints, options: AuditOptions) -> Ints:
-    """Each row's example, if each candidate's first row is the first example, and so on."""
+def _without_notes(
+    table: UserTable, model: list[Hashable], example: list[Hashable], value: Hashable
+) -> UserTable:
+    """Return the rows that have a value, or a candidate and an example. Each must have its keys."""
+    has_keys = table.filled(model) & table.filled(example or model)
+    table = table.rows(has_keys | table.filled([value]))
+    for name in (key[0] for key in (model, example) if len(key) == 1):
+        if len(gaps := table.frame.index[table.labels(name).array.isna()]):
+            raise InputError(f"Column {name!r} is empty in row {gaps[0] + 1}. Fill it in.")
+        table.refuse_summaries(name)
+    return table
+
+
+def _in_order(candidates: Ints, options: AuditOptions) -> Ints:
+    """Return each record's example, if all candidates list the examples in the same order."""
     may_differ = options.rows == "folds" or options.folds or options.drop == "candidates"
-    if np.ptp(np.bincount(columns)) and not may_differ:
+    if np.ptp(np.bincount(candidates)) and not may_differ:
         raise Question(
             "Candidates have different numbers of rows, so their order cannot pair them. If a "
             f"column names the examples, give it to {flag('example_column')}.",
             Answer("those with fewer rows did not finish", drop="candidates"),
         )
-    return dependence.occurrence(columns)
+    return _occurrence(candidates)
+
+
+def _occurrence(codes: Ints) -> Ints:
+    """Return for each row how many earlier rows have the same code."""
+    return pd.Series(codes).groupby(codes).cumcount().to_numpy()
+
+
+def _unnamed_splits(
+    options: AuditOptions, model: list[Hashable], example: list[Hashable], n_rows: int
+) -> list[str] | None:
+    """Return `[]` if fractional scores are to be read as folds, and None if as examples.
+
+    If neither an option nor a column says which, a few are taken as folds, for that gives the same
+    interval. About more, the user is asked.
+    """
+    are_named = any(is_called(name, f"{roles.EXAMPLE}|.+_id") for name in example)
+    if are_named or options.folds or options.rows in ("examples", "folds"):
+        return None
+    if n_rows <= grid.MOST_PLAIN_FOLDS:
+        return []
+    named = Answer(model_column=[name for name in model if name != FILE] or None)
+    raise Question(
+        "No column says whether these scores are on examples or on folds.",
+        Answer("each score is on one fold", rows="folds") + named,
+        Answer("each score is on one example", rows="examples") + named,
+    )
+
+
+def _ask_about_duplicates(
+    table: UserTable,
+    options: AuditOptions,
+    model: list[Hashable],
+    keys: list[Hashable],
+    unused: list[Hashable],
+) -> None:
+    """Ask about records of the same candidate and example, unless they can only be repeats."""
+    known, extra = [*model, *keys], settings_among(table, model, keys, unused)
+    cells = table.frame.loc[table.repeated(known), known]
+    twice = describe_settings({name: cells[name].iloc[0] for name in known})
+    if not extra:
+        if table.is_balanced(*known):
+            return
+        raise InputError(f"{twice} appears more than once. Keep one, or add a column `repeat`.")
+
+    reason = f"{twice} appears more than once, with another {(first := extra[0])}."
+    if is_called(first, "metric|measure|filter|split"):
+        values = table.labels(first).dropna().unique().tolist()
+        answers = [Answer(f"{v} counts", where=options.where | {first: v}) for v in values]
+        raise Question(reason, *answers)
+    settings = [name for name in table.others([]) if name in [*model, *extra]]
+    rows = options.rows or "records"
+    answers = [Answer(f"a candidate is one {listing(settings)}", rows=rows, model_column=settings)]
+    if table.files or table.matching(roles.MODEL):
+        answers += [
+            Answer(f"{listing(extra)} only numbers repeats", ignore=options.ignoring(extra)),
+            Answer(f"each {first} has examples of its own", example_column=[*extra, *keys]),
+        ]
+    raise Question(reason, *answers)
 
 
 def _refuse_other_examples(table: UserTable, name: Hashable, firsts: Ints) -> None:
-    """Refuse rows of one example that differ in this column, as files of different tasks do."""
+    """Refuse records of one example that differ in this column, as files of other tasks do."""
     codes, cells = table.codes([name]), table.frame[name]
     if (differs := codes != codes[firsts]).any():
         row = differs.argmax()
@@ -150,9 +280,9 @@ def _refuse_other_examples(table: UserTable, name: Hashable, firsts: Ints) -> No
         )
 
 
-def _refuse_misspellings(incomplete: Iterable[Hashable]) -> None:
-    """Refuse a name typed two ways, which would leave two incomplete candidates."""
+def _refuse_misspellings(incomplete: list[Hashable]) -> None:
+    """Refuse a name that is typed two ways, and so leaves two incomplete candidates."""
     spellings: dict[str, Hashable] = {}
     for label in incomplete:
-        if (first := spellings.setdefault(names.plain(label), label)) != label:
+        if (first := spellings.setdefault(snake_case(label), label)) != label:
             raise InputError(f"{first!r} and {label!r} look like one name. Spell it one way.")

@@ -1,70 +1,30 @@
-"""A table as people save it, with columns found by name and text cells read as numbers."""
+"""A user's table: its columns found by name, and its text read as numbers or as labels."""
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property
-from itertools import compress
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from selbias.arrays import Bools, Floats, Ints
-from selbias.auditing.readers.names import UNNAMED, is_called, plain
-from selbias.auditing.report import count, printable
+from selbias.auditing.report import printable
 from selbias.errors import InputError, choose
 
 FILE = "(file)"
 """The column that names each row's file, when there are several."""
 
-_GAPS = ["", "-", "--", "–", "?", "na", "n/a", "#n/a", "nan", "<na>", "none", "null", "```"]
-_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-_AGAIN = " (namesake "
+UNNAMED = r"unnamed_\d+"
 
-
-class _Spellings:
-    """The distinct cells of some columns, each parsed once. The last is the empty cell."""
-
-    def __init__(self, cells: Any, decimal: str) -> None:
-        typed = pd.concat([pd.Series(cells).astype("string"), pd.Series([""], dtype="string")])
-        self.text = typed.reset_index(drop=True).str.normalize("NFC").str.strip()
-        self.decimal = decimal
-
-    @cached_property
-    def lowered(self) -> "pd.Series[str]":
-        return self.text.str.normalize("NFKC").str.lower()
-
-    @cached_property
-    def is_gap(self) -> Bools:
-        return self.lowered.isin(_GAPS).to_numpy(bool)
-
-    @cached_property
-    def numbers(self) -> Floats:
-        text = self.lowered.replace(_TRUTHS).str.removesuffix("%").str.replace("−", "-").str.strip()
-        numbers = pd.to_numeric(text.str.replace(self.decimal, ".").astype(object), errors="coerce")
-        return np.asarray(numbers / np.where(self.lowered.str.endswith("%"), 100, 1), float)
-
-    @cached_property
-    def is_unread(self) -> Bools:
-        """Which cells are neither a number nor a gap."""
-        return np.isnan(self.numbers) & ~self.is_gap
-
-    @cached_property
-    def is_numeral(self) -> Bools:
-        """Which cells are meant as numbers, even if they cannot be read, as "1,234" cannot."""
-        has_separator = self.lowered.str.fullmatch(r"[-+]?\d+[.,]\d[\d.,]*").to_numpy(bool)
-        return np.isfinite(self.numbers) | has_separator
-
-    @cached_property
-    def is_word(self) -> Bools:
-        """Which cells stay text among labels. Yes and no are numbers only among scores."""
-        return self.is_unread | self.lowered.isin(["yes", "no"]).to_numpy(bool)
-
-    @cached_property
-    def labels(self) -> Any:
-        return self.text.mask(self.text == "").to_numpy(object, na_value=np.nan)
+_GAPS = {"", "-", "--", "–", "?", "na", "n/a", "#n/a", "nan", "<na>", "none", "null", "```"}
+_BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_NUMERAL = re.compile(r"[-+−]?([\d.,]+(e[-+]?\d+)?\s?%?|inf(inity)?)|true|false|yes|no")
+"""What is meant as a number, even if it cannot be read, as "1,234" cannot."""
+_WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
 class UserTable:
@@ -75,187 +35,161 @@ class UserTable:
     ) -> None:
         if frame.empty:
             raise InputError("The table is empty. It needs a header and rows of scores.")
-        self.frame = frame
-        self.decimal = decimal
-        self.files = files or {}
-        self.names: list[Hashable] = list(frame.columns)
-        self._factorised: dict[Hashable, tuple[Ints, _Spellings]] = {}
+        self.frame, self.decimal, self.files = frame, decimal, files or {}
+        self.names: list[Hashable] = list(frame.columns.tolist())
+        self._as_typed = {printable(str(name)): name for name in self.names}
+        self._plain_numbers = {
+            name
+            for name, dtype in zip(self.names, frame.dtypes, strict=True)
+            if isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+        }
+        self._factorised: dict[Hashable, tuple[Ints, list[str]]] = {}
         self._codes: dict[tuple[Hashable, bool], Ints] = {}
 
     @classmethod
     def tidy(cls, frame: pd.DataFrame, decimal: str = ".") -> Self:
-        """A table with the frame's index as a column, a name for each column and no blank rows."""
+        """Return a table with the frame's index as a column, and no blank row or column."""
         index = frame.index
-        is_leftover = index.dtype.kind == "i" and index.name is None and index.has_duplicates
-        if not (is_leftover or (index.equals(pd.RangeIndex(len(frame))) and index.name is None)):
-            given = ["" if name is None else name for name in index.names]
-            frame = frame.reset_index(names=given, allow_duplicates=True)
-        names = [name.strip() if isinstance(name, str) else name for name in frame.columns]
-        names = [f"Unnamed: {i}" if name == "" else name for i, name in enumerate(names)]
-        seen: Counter[Hashable] = Counter()
-        for i, name in enumerate(names):
-            seen[name] += 1
-            names[i] = name if seen[name] == 1 else f"{name}{_AGAIN}{seen[name]})"
-        if frame.columns.dtype != object or frame.columns.nlevels > 1 or names != [*frame.columns]:
-            frame = frame.set_axis(pd.Index(names, dtype=object, tupleize_cols=False), axis=1)
-        unnamed = [name for name in names if is_called(name, UNNAMED)]
+        is_numbered = index.equals(pd.RangeIndex(len(frame)))
+        is_concatenated = index.dtype.kind == "i" and index.has_duplicates
+        if index.name is not None or not (is_concatenated or is_numbered):
+            index_names = ["" if name is None else name for name in index.names]
+            frame = frame.reset_index(names=index_names, allow_duplicates=True)
+
+        frame = frame.copy(deep=False)
+        frame.columns = pd.Index(_unique(frame.columns), dtype=object, tupleize_cols=False)
+        unnamed = [name for name in frame if is_called(name, UNNAMED)]
         if blank := [name for name in unnamed if frame[name].isna().all()]:
             frame = frame.drop(columns=blank)
-        if frame.iloc[:, :1].isna().any(axis=None):
+        if not frame.empty and frame.iloc[:, 0].hasnans:
             frame = frame.dropna(how="all")
-        is_numbered = frame.index.equals(pd.RangeIndex(len(frame)))
-        return cls(frame if is_numbered else frame.reset_index(drop=True), decimal)
+        frame.index = pd.RangeIndex(len(frame))
+        return cls(frame, decimal)
 
     def __len__(self) -> int:
         return len(self.frame)
-
-    def __str__(self) -> str:
-        """The first rows, as a question shows them."""
-        cells = pd.DataFrame([self.names, *self.frame.head(3).to_numpy(object)], dtype=object)
-        shown = cells.map(_shortened)
-        lines = shown.to_string(header=False, index=False, max_cols=8).splitlines()
-        size = f"({count(len(self), 'row')}, {count(len(self.names), 'column')})"
-        return "\n".join([*lines, size])
 
     @cached_property
     def first_row(self) -> list[str]:
         return [str(cell)[:40] for cell in self.frame.iloc[0]]
 
-    def rows(self, which: Bools | slice) -> "UserTable":
-        if not isinstance(which, slice) and which.all():
-            return self
-        return UserTable(self.frame.iloc[which], self.decimal, self.files)
+    def rows(self, which: Bools) -> "UserTable":
+        return self if which.all() else UserTable(self.frame[which], self.decimal, self.files)
 
     def without(self, names: list[Hashable]) -> "UserTable":
         return UserTable(self.frame.drop(columns=names), self.decimal, self.files)
 
     def matching(self, pattern: str) -> list[Hashable]:
-        matches = map(re.compile(pattern).fullmatch, map(plain, self.names))
-        return list(compress(self.names, matches))
+        """Return the columns whose names, in snake case, match a regular expression."""
+        matches = re.compile(pattern).fullmatch
+        return [name for name in self.names if matches(snake_case(name))]
 
     def others(self, taken: Iterable[Hashable]) -> list[Hashable]:
-        """The columns that are not `taken`."""
         taken = {*taken, FILE}
         return [name for name in self.names if name not in taken]
 
     def column(self, given: Any) -> Hashable:
-        """The column that the user named."""
+        """Return the column that the user named."""
         typed = printable(str(given))
-        return self._as_typed[
-            typed if typed in self._as_typed else choose("column", typed, self._as_typed)
-        ]
-
-    def column_if_named(self, given: Any) -> list[Hashable]:
-        """The column that the user named, or none if they gave nothing or a value for each row."""
-        return [] if given is None or pd.api.types.is_list_like(given) else [self.column(given)]
+        if typed not in self._as_typed:
+            typed = choose("column", typed, self._as_typed)
+        return self._as_typed[typed]
 
     def columns(self, given: Any) -> list[Hashable]:
-        """The columns that the user named: none, one, a list, or names with commas between."""
+        """Return the columns that the user named: none, one, a list, or names between commas."""
         if given is None:
             return []
         if printable(str(given)) in self._as_typed:
             return [self.column(given)]
-        parts = given if pd.api.types.is_list_like(given) else str(given).split(",")
-        if list(parts) == [str(given)]:
-            return [self.column(given)]
-        return list(dict.fromkeys(name for part in parts for name in self.columns(part)))
+        if pd.api.types.is_list_like(given):
+            return list(dict.fromkeys(name for each in given for name in self.columns(each)))
+        return list(dict.fromkeys(map(self.column, str(given).split(","))))
+
+    def column_if_named(self, given: Any) -> list[Hashable]:
+        """Return the column that the user named, or none if they gave a value for each row."""
+        return [] if given is None or pd.api.types.is_list_like(given) else [self.column(given)]
 
     def numeric(self, names: Iterable[Hashable]) -> list[Hashable]:
-        """Those of these columns that hold numbers, or nothing at all, rather than text."""
-        names = list(names)
-        texts = {
-            name
-            for name, (codes, cells) in self._texts(names).items()
-            if 4 * cells.is_numeral[codes].sum() < cells.is_unread[codes].sum()
-        }
-        return [name for name in names if name not in texts]
+        """Return those of these columns that hold numbers, or nothing at all."""
+        return [name for name in names if name in self._plain_numbers or self._is_numeric(name)]
 
     def numbers(self, names: list[Hashable]) -> Floats:
-        """`(n_rows, len(names))`, with NaN for a gap. Any other text is refused."""
+        """Return these columns as `(n_rows, len(names))`, with NaN for a gap. Text is refused."""
         self._refuse_namesakes(names)
-        if not (texts := self._texts(names)):
+        if self._plain_numbers.issuperset(names):  # Narrow types stay narrow.
             frame = self.frame.reindex(columns=names)
             return frame.to_numpy(np.result_type(bool, *set(frame.dtypes)))
-        numbers = np.empty((len(names), len(self)))
-        for name, column in zip(names, numbers, strict=True):
-            if name not in texts:
-                column[:] = self.frame[name]
-                continue
-            codes, cells = texts[name]
-            if len(unread := np.flatnonzero(cells.is_unread[codes])):
-                raise InputError(
-                    f"Column {name!r} holds {cells.text[codes[unread[0]]][:60]!r} in row "
-                    f"{self.frame.index[unread[0]] + 1} of the table. Write a plain number, or "
-                    "leave a gap."
-                )
-            column[:] = cells.numbers[codes]
-        return numbers.T
+        return np.array([self._parsed(name) for name in names], float).T
 
     def cells(self, names: list[Hashable]) -> Any:
-        """As `numbers` if these columns hold only numbers, or else as labels, with NaN gaps."""
-        texts = self._texts(names)
-        if not any(cells.is_word[codes].any() for codes, cells in texts.values()):
+        """Return these columns as numbers or, if any holds words, as text, with NaN for a gap."""
+        texts = [name for name in names if name not in self._plain_numbers]
+        if not any(_is_word(cell, self.decimal) for n in texts for cell in self._texts(n)[1]):
             return self.numbers(names)
         self._refuse_namesakes(names)
-        labels = {name: cells.labels[codes] for name, (codes, cells) in texts.items()}
+        labels = {name: self._map(name, lambda cell: cell or np.nan, object) for name in texts}
         return np.array([labels[n] if n in labels else self.frame[n] for n in names], object).T
 
     def labels(self, name: Hashable) -> "pd.Series[Any]":
-        """A column that names something, as whole numbers where it can be, with NA for a gap."""
+        """Return a column of names, as whole numbers if all are such, with NA for a gap."""
         if pd.api.types.is_numeric_dtype(self.frame[name]):
             with np.errstate(invalid="ignore"):  # Blank lines turn whole numbers into floats.
                 return self.frame[name].convert_dtypes()
-        codes, cells = self._text(name)
-        present, places = np.unique(codes, return_inverse=True)
-        text = cells.text.mask(cells.text == "").iloc[present]
-        labels = text.astype("Int64") if text.str.fullmatch(r"0|[1-9][0-9]{0,17}").all() else text
-        return labels.iloc[places].set_axis(self.frame.index)
+        codes, texts = self._texts(name)
+        are_whole = all(_WHOLE_NUMBER.fullmatch(cell) for cell in texts if cell)
+        labels = pd.array([cell or None for cell in texts], "string")
+        return pd.Series((labels.astype("Int64") if are_whole else labels)[codes], self.frame.index)
 
     def codes(self, names: list[Hashable], *, sort: bool = False) -> Ints:
-        """A number for each row, from 0, which rows share if they agree in all these columns."""
+        """Return a number from 0 for each row, equal for rows that agree in these columns."""
         codes = np.zeros(len(self), int)
         for name in names:
             if (name, sort) not in self._codes:
-                labels = self.labels(name)
-                self._codes[name, sort] = pd.factorize(labels, sort=sort, use_na_sentinel=False)[0]
+                column = self.frame[name] if name in self._plain_numbers else self.labels(name)
+                self._codes[name, sort] = pd.factorize(column, sort, use_na_sentinel=False)[0]
             own = self._codes[name, sort]
-            codes = pd.factorize(codes * len(self) + own, sort=sort)[0] if codes.any() else own
+            codes = pd.factorize(codes * len(self) + own, sort)[0] if codes.any() else own
         return codes
 
     def n_distinct(self, *names: Hashable) -> int:
         return int(self.codes(list(names)).max()) + 1
 
     def is_key(self, *names: Hashable) -> bool:
-        """Whether these columns tell every row from every other."""
+        """Return whether these columns tell every row from every other."""
         return self.n_distinct(*names) == len(self)
 
+    def is_balanced(self, *names: Hashable) -> bool:
+        """Return whether each combination of values in these columns occurs equally often."""
+        return not np.ptp(np.bincount(self.codes(list(names))))
+
     def repeated(self, names: list[Hashable]) -> Bools:
-        """Which rows agree with another in these columns, and are not empty in all of them."""
+        """Return which rows agree with another in these columns, and are not empty in all."""
         codes = self.codes(names)
-        return np.asarray((np.bincount(codes)[codes] > 1) & self.frame[names].notna().any(axis=1))
+        repeated: Bools = np.bincount(codes)[codes] > 1
+        if repeated.any():
+            repeated &= self.frame[names].notna().any(axis=1).to_numpy()
+        return repeated
 
     def filled(self, names: list[Hashable]) -> Bools:
-        """Which rows have something other than a gap in any of these columns."""
-        texts = self._texts(names)
-        found = self.frame[[name for name in names if name not in texts]].notna().to_numpy(bool)
-        columns = [~cells.is_gap[codes] for codes, cells in texts.values()]
-        return np.asarray(np.column_stack([found, *columns]).any(axis=1))
+        """Return which rows have something other than a gap in any of these columns."""
+        filled = np.zeros(len(self), bool)
+        for name in names:
+            if name in self._plain_numbers:
+                filled |= pd.notna(self.frame[name].to_numpy())
+            else:
+                filled |= self._map(name, lambda cell: cell.lower() not in _GAPS)
+        return filled
 
     def says(self, name: Hashable, pattern: str) -> Bools:
-        """Which cells of a column contain this pattern, in lower case."""
-        codes, cells = self._text(name)
-        return np.asarray(cells.lowered.str.contains(pattern).to_numpy(bool)[codes])
+        """Return which cells of a column contain a regular expression, in any letter case."""
+        return self._map(name, re.compile(pattern, re.IGNORECASE).search)
 
     def equal(self, name: Hashable, value: Any) -> Bools:
-        """Which cells of a column spell this value."""
-        codes, cells = self._text(name)
-        wanted = _Spellings([str(value)], ".")
-        same = (cells.lowered == wanted.lowered[0]) | (cells.numbers == wanted.numbers[0])
-        return np.asarray(same.to_numpy(bool)[codes])
-
-    def refuse_gaps(self, name: Hashable) -> None:
-        if len(gaps := self.frame.index[self.labels(name).isna()]):
-            raise InputError(f"Column {name!r} is empty in row {gaps[0] + 1}. Fill it in.")
+        """Return which cells of a column spell this text or number."""
+        text = normalize("NFC", str(value)).strip().lower()
+        numbers = self._map(name, lambda cell: _as_number(cell, self.decimal), float)
+        is_same_number: Bools = numbers == _as_number(text)
+        return is_same_number | self._map(name, lambda cell: cell.lower() == text)
 
     def refuse_summaries(self, name: Hashable) -> None:
         for cell in self.frame[name].iloc[-3:]:
@@ -263,51 +197,88 @@ class UserTable:
                 raise InputError(f"Row {cell!r} sounds like a summary. Remove it, or rename it.")
 
     def _refuse_namesakes(self, names: list[Hashable]) -> None:
-        """Refuse a name that two columns have. It does no harm until one of them is needed."""
         for name in names:
-            if f"{name}{_AGAIN}2)" in self._as_typed:
+            if _namesake(name, 2) in self._as_typed:
                 raise InputError(f"Two columns are called {name!r}. Rename or remove one.")
 
-    @cached_property
-    def _as_typed(self) -> dict[str, Hashable]:
-        return {printable(str(name)): name for name in self.names}
-
-    @cached_property
-    def _typed(self) -> set[Hashable]:
-        """The columns that NumPy holds as numbers already."""
-        kinds = zip(self.names, self.frame.dtypes, strict=True)
-        return {name for name, kind in kinds if isinstance(kind, np.dtype) and kind.kind in "fiub"}
-
-    def _texts(self, names: list[Hashable]) -> dict[Hashable, tuple[Ints, _Spellings]]:
-        """For each of these columns that is text: its cells' places among some spellings."""
-        texts = [name for name in names if name not in self._typed]
-        self._factorise(texts)
-        return {name: self._factorised[name] for name in texts}
-
-    def _text(self, name: Hashable) -> tuple[Ints, _Spellings]:
-        self._factorise([name])
+    def _texts(self, name: Hashable) -> tuple[Ints, list[str]]:
+        """Return each cell's position among a column's distinct texts, and those texts."""
+        if name not in self._factorised:
+            column = self.frame[name]
+            hashable = column.astype("string") if column.dtype == object else column
+            codes, distinct = hashable.array.factorize()
+            texts = [normalize("NFC", str(cell)).strip() for cell in np.asarray(distinct, object)]
+            self._factorised[name] = codes, [*texts, ""]  # A missing cell has the code -1.
         return self._factorised[name]
 
-    def _factorise(self, names: list[Hashable]) -> None:
-        """Factorise these columns together, so that "yes" is parsed once for all of them."""
-        columns = {n: _coded(self.frame[n]) for n in names if n not in self._factorised}
-        if not columns:
-            return
-        places, distinct = pd.factorize(np.concatenate([own for _, own in columns.values()]))
-        cells, start = _Spellings(distinct, self.decimal), 0
-        for name, (codes, own) in columns.items():
-            shared = np.append(places[start : start + len(own)], len(distinct))  # A gap is -1.
-            self._factorised[name], start = (shared[codes], cells), start + len(own)
+    def _map(
+        self, name: Hashable, function: Callable[[str], Any], dtype: type = bool
+    ) -> np.ndarray:
+        """Return `function(text)` for each cell of a column, calling it once for each text."""
+        codes, texts = self._texts(name)
+        return np.asarray(np.array([function(text) for text in texts], dtype)[codes])
+
+    def _is_numeric(self, name: Hashable) -> bool:
+        """Return whether at least a fifth of the first 1,000 cells, gaps aside, are numerals."""
+        codes, texts = self._texts(name)
+        counts = zip(map(str.lower, texts), np.bincount(codes[codes >= 0][:1000]), strict=False)
+        filled = [(text, n) for text, n in counts if text not in _GAPS]
+        n_numerals = sum(n for text, n in filled if _NUMERAL.fullmatch(normalize("NFKC", text)))
+        return bool(5 * n_numerals >= sum(n for _, n in filled))
+
+    def _parsed(self, name: Hashable) -> Floats:
+        if name in self._plain_numbers:
+            return self.frame[name].to_numpy()
+        numbers = self._map(name, lambda cell: _as_number(cell, self.decimal), float)
+        if (unread := np.isnan(numbers) & self.filled([name])).any():
+            row = self.frame.index[unread][0]
+            raise InputError(
+                f"Column {name!r} holds {str(self.frame[name][row])[:60]!r} in row {row + 1} of "
+                "the table. Write a plain number, or leave a gap."
+            )
+        return numbers
 
 
-def _coded(column: "pd.Series[Any]") -> tuple[Ints, Any]:
-    """Each cell's place among the column's distinct cells, and those. A list counts as its text."""
-    codes, distinct = (
-        column.astype("string") if column.dtype == object else column
-    ).array.factorize()
-    return codes, np.asarray(distinct, object)
+@lru_cache(maxsize=2**16, typed=True)
+def snake_case(name: Hashable) -> str:
+    """Return a name in lower case with underscores: `Example ID` and `exampleId` become alike."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", normalize("NFKC", str(name))).casefold()
+    return re.sub(r"[\W_]+", "_", words).strip("_")
 
 
-def _shortened(cell: Any) -> str:
-    text = "" if pd.isna(cell) is True else f"{cell:.4g}" if isinstance(cell, float) else str(cell)
-    return printable(text if len(text) <= 22 else f"{text[:19]}...")
+def is_called(name: Hashable, pattern: str) -> bool:
+    """Return whether a name, in snake case, matches a regular expression."""
+    return bool(re.fullmatch(pattern, snake_case(name)))
+
+
+def _is_word(cell: str, decimal: str) -> bool:
+    """Return whether a cell stays text among labels, as yes and no do."""
+    is_text = cell.lower() not in _GAPS and np.isnan(_as_number(cell, decimal))
+    return is_text or cell.lower() in ("yes", "no")
+
+
+def _as_number(cell: str, decimal: str = ".") -> float:
+    """Return the number that a cell spells, as "0,5", "50%" and "yes" do, or else NaN."""
+    text = normalize("NFKC", cell).lower().replace("−", "-")
+    if text in _BOOLEANS or "_" in text:  # Python would read "1_2" as 12.
+        return _BOOLEANS.get(text, np.nan)
+    try:
+        number = float(text.removesuffix("%").replace(decimal, "."))
+    except ValueError:
+        return np.nan
+    return number / 100 if text.endswith("%") else number
+
+
+def _unique(header: Iterable[Hashable]) -> list[Hashable]:
+    """Return a distinct name for each column. A name used twice is refused only when it is read."""
+    names, uses = [], Counter[Hashable]()
+    for position, name in enumerate(header):
+        if isinstance(name, str):
+            name = name.strip() or f"Unnamed: {position}"
+        uses[name] += 1
+        names.append(name if uses[name] == 1 else _namesake(name, uses[name]))
+    return names
+
+
+def _namesake(name: Hashable, nth: int) -> str:
+    return f"{name} (namesake {nth})"

@@ -1,6 +1,7 @@
-"""Tables with a column for each candidate, and a row for each example or fold."""
+"""Wide tables, with a column for each candidate and a row for each example or fold."""
 
 from collections.abc import Hashable
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,17 @@ import pandas as pd
 
 from selbias.arrays import Bools
 from selbias.auditing.options import AuditOptions, flag
-from selbias.auditing.readers import CandidateNames, Reading, dependence, names
+from selbias.auditing.readers import CandidateNames, Reading, roles
 from selbias.auditing.readers.grid import GRID_OPTIONS, Grid, direction, read_grid
 from selbias.auditing.readers.question import Answer, Question
-from selbias.auditing.readers.table import UserTable
+from selbias.auditing.readers.records import ask_about_groups, row_keys
+from selbias.auditing.readers.table import UNNAMED, UserTable, is_called
 from selbias.auditing.report import listing
 from selbias.errors import InputError
 
 
 def read_array(cells: Any, options: AuditOptions) -> Reading:
-    """Read examples x candidates, in which higher is better, unless the options say otherwise."""
+    """Read an array. By default a row is an example, and higher is better."""
     options.allow("an array", *GRID_OPTIONS)
     options.forbid("an array", "where", "ignore")
     if cells.ndim not in (1, 2) or options.rows == "records":
@@ -25,8 +27,9 @@ def read_array(cells: Any, options: AuditOptions) -> Reading:
     for name, given in (("group", options.group), ("truth", options.truth)):
         if given is not None and not pd.api.types.is_list_like(given):
             raise InputError(f"An array has no column names. Give {name}= a value for each row.")
+
     noun = "row" if options.rows == "candidates" else "column"
-    cells = cells[:, None] if cells.ndim == 1 else cells.T if noun == "row" else cells
+    cells = np.atleast_2d(cells).T if cells.ndim == 1 or noun == "row" else cells
     if options.truth is None and cells.dtype.kind not in "fiub":
         try:
             cells = cells.astype(float)
@@ -40,14 +43,12 @@ def read_array(cells: Any, options: AuditOptions) -> Reading:
 
 
 def _direction_of_array(cells: Any, options: AuditOptions) -> bool:
-    """Whether higher is better, unless whole numbers or a metric suggest a forgotten truth."""
+    """Return whether higher is better. Whole numbers or a metric may mean a forgotten truth."""
     is_doubtful = options.metric or (cells.dtype.kind in "iu" and cells.max(initial=0) > 1)
     if is_doubtful and not options.given("rows", "folds", "higher_is_better"):
         answers = [Answer(f"they are scores on {n}", rows=n) for n in ("examples", "folds")]
         raise Question("If these are predictions, give truth= and metric=.", *answers)
-    if is_doubtful or options.given("higher_is_better"):
-        return direction(options, None, [], cells)
-    return True
+    return direction(options if is_doubtful else options.higher_by_default(), None, [], cells)
 
 
 def read_wide(table: UserTable, options: AuditOptions) -> Reading:
@@ -55,35 +56,36 @@ def read_wide(table: UserTable, options: AuditOptions) -> Reading:
     options.allow("a column per candidate", *GRID_OPTIONS, "example_column", "columns", "keep")
     if options.truth is None or table.is_key(table.names[0]):  # A class may be called "average".
         table.refuse_summaries(table.names[0])
-    group = table.column_if_named(options.group)
-    truth = table.column_if_named(options.truth)
-    truths = table.cells(truth)[:, 0] if truth else options.truth
-    named = [*group, *truth, *table.columns(options.columns), *table.columns(options.keep)]
+    group, truth = table.column_if_named(options.group), table.column_if_named(options.truth)
     if {*group, *truth} & {*table.columns(options.columns)}:
         raise InputError(
             f"The truth and the group cannot compete. Leave them out of {flag('columns')}."
         )
-    keys = table.columns(options.example_column) or _label_columns(table, table.others(named))
+
+    named = [*group, *truth, *table.columns(options.columns), *table.columns(options.keep)]
+    keys = table.columns(options.example_column) or _row_labels(table, table.others(named))
     examples = splits = None
     if keys:
-        models = table.matching(names.MODEL)
-        _, examples, splits = dependence.row_keys(table, options, [], [*keys, *group], models)
+        models = table.matching(roles.MODEL)
+        _, examples, splits = row_keys(table, options, [], [*keys, *group], models)
     if options.group is None and splits is None:
         rows = np.arange(len(table)) if examples is None else examples
-        dependence.ask_about_groups(table, options, table.others([*named, *keys]), rows)
-    labels = [*keys, *table.matching(names.UNNAMED)]
-    labels += dependence.split_columns(table) if splits or examples is not None else []
-    columns, cells = _competing(table, options, table.others([*group, *truth, *labels]), truths)
-    if keys and not pd.isna(cells[table.labels(keys[0]).isna()]).all():
+        ask_about_groups(table, options, table.others([*named, *keys]), rows)
+
+    taken = [*group, *truth, *keys, *table.matching(UNNAMED)]
+    if splits or examples is not None:
+        taken += roles.split_columns(table)
+    truths = table.cells(truth)[:, 0] if truth else options.truth
+    columns, cells = _competing(table, options, table.others(taken), truths)
+    if keys and pd.notna(cells[table.labels(keys[0]).array.isna()]).any():
         raise InputError(f"A row has no {keys[0]}. Name it, or remove it if it is a summary.")
 
     unused = table.others([*columns, *group, *truth])
     notes = [f"Not candidates: {listing(unused)}."] if unused else []
+    are_numbered = all(str(name).isdecimal() for name in columns)
     grid = Grid(
         cells,
-        CandidateNames(
-            columns, "column" if all(str(name).isdecimal() for name in columns) else None
-        ),
+        CandidateNames(columns, "column" if are_numbered else None),
         layout="a column per candidate",
         notes=notes + [f"The truth is in {name}." for name in truth],
         higher_is_better=truths is not None or direction(options, None, columns, cells),
@@ -95,54 +97,57 @@ def read_wide(table: UserTable, options: AuditOptions) -> Reading:
     return read_grid(grid, options)
 
 
-def _label_columns(table: UserTable, free: list[Hashable]) -> list[Hashable]:
-    """The column that labels the examples, or else those that label the splits, or else an id."""
-    examples = [name for name in free if names.is_called(name, f"{names.EXAMPLE}|id")]
-    splits = [name for name in dependence.split_columns(table) if name in free]
+def _row_labels(table: UserTable, free: list[Hashable]) -> list[Hashable]:
+    """Return the column that names the examples, or else those of the splits, or else an id."""
+    examples = [name for name in free if is_called(name, f"{roles.EXAMPLE}|id")]
+    splits = [name for name in roles.split_columns(table) if name in free]
     if examples or (splits and table.is_key(*splits)):
         return examples[:1] or splits
-    return [name for name in free if names.is_called(name, names.ID) and table.is_key(name)][:1]
+    return [name for name in free if is_called(name, roles.ID) and table.is_key(name)][:1]
 
 
 def _competing(
-    table: UserTable, options: AuditOptions, rest: list[Hashable], truth: Any
+    table: UserTable, options: AuditOptions, free: list[Hashable], truth: Any
 ) -> tuple[list[Hashable], Any]:
-    """The candidates' columns and cells: all that can compete, unless one raises a doubt."""
+    """Return the candidates' columns and cells. A column that raises a doubt is asked about."""
     read = table.numbers if truth is None else table.cells
     if columns := table.columns(options.columns):
         options.forbid("the columns that are named", "keep")
         return columns, read(columns)
-    kept = table.columns(options.keep)
     takes_text = truth is not None and np.asarray(truth).dtype.kind in "OU"
-    if not (columns := rest if takes_text else table.numeric(rest)):
+    if not (columns := free if takes_text else table.numeric(free)):
         raise InputError("No column holds a candidate's scores or predictions.")
 
-    likely = [n for n in columns if not names.is_called(n, f"{names.CONTEXT}|{names.TRUTH}")]
+    other_roles = set(table.matching(f"{roles.CONTEXT}|{roles.TRUTH}"))
+    likely = roles.preferring(columns, lambda name: name not in other_roles)
     if truth is not None:
-        likely = [name for name in likely if names.is_called(name, names.PREDICTION)] or likely
-    likely = likely or columns
+        likely = roles.preferring(likely, lambda name: is_called(name, roles.PREDICTION))
     cells = read(likely)
-    odd = _unlike_the_rest(cells[:: 1 + len(cells) // 500], truth)
-    sure = {*kept, *(name for name, is_odd in zip(likely, odd, strict=True) if not is_odd)}
+    is_typical = _like_the_rest(cells[:: 1 + len(cells) // 500], truth)
+    sure = {*compress(likely, is_typical), *table.columns(options.keep)}
     if not (doubtful := [name for name in columns if name not in sure]):
         return columns, cells if likely == columns else read(columns)
-    likely = [name for name in columns if name in sure]
-    if len(doubtful) > max(2, len(likely)) or names.is_called(listing(likely), names.PREDICTION):
-        answer = Answer(f"only {listing(likely, 3)} should compete", columns=likely, keep=None)
+
+    rest = [name for name in columns if name in sure]
+    if len(doubtful) > max(2, len(rest)) or is_called(listing(rest), roles.PREDICTION):
+        answer = Answer(f"only {listing(rest, 3)} should compete", columns=rest, keep=None)
     else:
-        answer = Answer(
-            f"{listing(doubtful, 3)} should not compete", ignore=options.ignoring(doubtful)
-        )
+        ignore = options.ignoring(doubtful)
+        answer = Answer(f"{listing(doubtful, 3)} should not compete", ignore=ignore)
     reason = f"Some columns may not be candidates: {listing(doubtful)}."
-    raise Question(f"{reason} Name any that are with --keep (keep= in Python).", answer)
+    raise Question(f"{reason} Name any that are with {flag('keep')}.", answer)
 
 
-def _unlike_the_rest(cells: Any, truth: Any) -> Bools:
-    """Which columns hold another kind of value than most do, such as ages among right answers."""
+def _like_the_rest(cells: Any, truth: Any) -> Bools:
+    """Return which columns hold the usual kind of value, as ages among right answers do not.
+
+    The kinds are labels that the truth has, other text, 0 and 1, whole numbers, and fractions.
+    """
     if cells.dtype == object:
         are_labels = np.isin(cells.astype(str), pd.unique(np.ravel(truth)).astype(str)).any(axis=0)
-        return np.asarray(~are_labels & are_labels.any())
+        return np.asarray(are_labels | ~are_labels.any())
     cells = np.where(np.isfinite(cells), cells, 0).astype(float)
-    kinds = (cells % 1 == 0).all(axis=0).astype(int) + np.isin(cells, [0, 1]).all(axis=0)
+    are_whole, are_binary = (cells % 1 == 0).all(axis=0), np.isin(cells, [0, 1]).all(axis=0)
+    kinds = are_whole.astype(int) + are_binary
     varies = np.ptp(cells, axis=0) > 0
-    return np.asarray(varies & (kinds != np.bincount(kinds[varies], minlength=1).argmax()))
+    return np.asarray(~varies | (kinds == np.bincount(kinds[varies], minlength=1).argmax()))
