@@ -109,8 +109,8 @@ def _delimited(file: Path | bytes, encoding: str) -> UserTable:
     whole_lines = {"sep": "\x1f", "quoting": csv.QUOTE_NONE, "skip_blank_lines": False}
     lines = read(names=["line"], nrows=200, dtype=str, **whole_lines)["line"].tolist()
     lines = lines if sum(map(len, lines)) < 10**5 else lines[:30]
-    delimiter, records = _split(lines)
-    n_above, header = _header(records)
+    delimiter, width, records = _split(lines)
+    n_above, header = _header(records, width)
     decimal = _decimal_mark(delimiter, {cell for row in records[n_above:] for cell in row})
 
     chunks = read(
@@ -131,37 +131,24 @@ def _delimited(file: Path | bytes, encoding: str) -> UserTable:
     return UserTable.tidy(frame, decimal)
 
 
-def _split(lines: list[str]) -> tuple[str, list[list[str]]]:
-    """Return the delimiter that splits the most lines into equally many cells, and those cells."""
-
-    def n_alike(delimiter: str) -> int:
-        width, n_rows = _usual_width(splits[delimiter])
-        return n_rows if width > 1 else 0
-
+def _split(lines: list[str]) -> tuple[str, int, list[list[str]]]:
+    """Return the delimiter that splits the most lines alike, their width, and each line's cells."""
     csv.field_size_limit(MAX_BYTES)  # To a wrong delimiter, a whole line is one field.
-    splits = {
-        delimiter: [
-            [cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)
-        ]
-        for delimiter in "\t;|,"
-    }
-    delimiter = max(splits, key=n_alike)
-    return delimiter, splits[delimiter]
+    splits = []
+    for delimiter in "\t;|,":
+        records = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
+        if not (widths := Counter(len(row) for row in records if any(row))):
+            raise InputError("The file is empty. It needs a header and rows of scores.")
+        n_alike, width = max((n_alike, width) for width, n_alike in widths.items())
+        splits.append((n_alike if width > 1 else 0, delimiter, width, records))
+    return max(splits, key=lambda split: split[0])[1:]
 
 
-def _usual_width(records: list[list[str]]) -> tuple[int, int]:
-    """Return the commonest number of cells in a row, and how many rows have it."""
-    if not (widths := Counter(len(row) for row in records if any(row))):
-        raise InputError("The file is empty. It needs a header and rows of scores.")
-    return max(widths.items(), key=lambda pair: (pair[1], pair[0]))
-
-
-def _header(records: list[list[str]]) -> tuple[int, list[str]]:
+def _header(records: list[list[str]], width: int) -> tuple[int, list[str]]:
     """Return how many records precede the first row of values, and the columns' names.
 
     The header is the first record that is nearly full, since it may leave an index unnamed.
     """
-    width, _ = _usual_width(records)
     n_columns = max(sum(map(bool, row)) for row in records if len(row) == width)
     fewest = max(n_columns - 1, min(n_columns, 2))
     rows = [row for row in records if any(row)]

@@ -3,7 +3,6 @@
 About any other table the user is asked. Names and values only choose and fill in the suggestions.
 """
 
-from collections.abc import Hashable
 from itertools import compress
 
 import numpy as np
@@ -14,10 +13,27 @@ from selbias.auditing.readers.grid import FOLDS
 from selbias.auditing.readers.leaderboard import read_leaderboard, read_transposed
 from selbias.auditing.readers.question import Answer, Blank, Question
 from selbias.auditing.readers.records import read_records
-from selbias.auditing.readers.table import FILE, UNNAMED, UserTable, is_called
+from selbias.auditing.readers.table import FILE, UNNAMED, Columns, UserTable, is_called
 from selbias.auditing.readers.wide import read_array, read_wide
 from selbias.auditing.report import listing
 from selbias.errors import InputError
+
+
+class _Clues:
+    """What the names of a table's columns of numbers suggest about its layout."""
+
+    def __init__(self, table: UserTable) -> None:
+        self.numeric = table.numeric(table.others(table.matching(f"{roles.CONTEXT}|{roles.MODEL}")))
+        self.scores = [name for name in self.numeric if roles.sounds_like_a_score(name)]
+        ids = table.numeric(table.matching(roles.ROW_ID))
+        self.has_row_ids = bool(ids) and not table.matching(roles.MODEL)
+        series = leaderboard.series_in(self.numeric)
+        self.has_column_per_split = any(is_called(name, roles.ONE_SPLIT) for name in series)
+
+        # A log holds one score, or measures and settings, rather than many scores of one kind.
+        is_mixed = self.scores != self.numeric or len({*map(roles.measure_hint, self.scores)}) > 1
+        has_measures = bool(self.scores and (is_mixed or table.matching(roles.HELD_OUT)))
+        self.is_a_log = len(self.numeric) < 2 or (has_measures and not self.has_column_per_split)
 
 
 def read_table(table: UserTable, options: AuditOptions) -> Reading:
@@ -43,7 +59,7 @@ def read_table(table: UserTable, options: AuditOptions) -> Reading:
 def _reader_of(table: UserTable, options: AuditOptions) -> programs.Reader | None:
     """Return the reader that the options name, or that a header from the manual does."""
     if options.rows == "candidates":  # Without its options, a leaderboard's reader only asks.
-        is_one_each = options.given("score", *NOISE_OPTIONS) or _is_a_log(table)
+        is_one_each = options.given("score", *NOISE_OPTIONS) or _Clues(table).is_a_log
         return read_leaderboard if is_one_each and not options.given("columns") else read_transposed
     is_stacked = table.files or options.given("model_column")
     if options.rows:
@@ -57,9 +73,9 @@ def _reader_of(table: UserTable, options: AuditOptions) -> programs.Reader | Non
         return None if example or (model and not options.given("columns")) else read_wide
 
     columns = table.others(table.matching(UNNAMED))
-    is_a_board = len(columns) == 2 and roles.measure_called(columns[1]) and not _has_row_ids(table)
-    if options.given(*NOISE_OPTIONS) or is_a_board:
-        scored = table.rows(table.filled(_scores(table)[-1:] or table.names))
+    has_one_measure = len(columns) == 2 and roles.measure_called(columns[1])
+    if options.given(*NOISE_OPTIONS) or (has_one_measure and not _Clues(table).has_row_ids):
+        scored = table.rows(table.filled(_Clues(table).scores[-1:] or table.names))
         label = table.columns(options.model_column) or roles.label_column(scored)
         return read_leaderboard if label and scored.is_key(*label) else None
 
@@ -93,10 +109,11 @@ def _layouts(table: UserTable, options: AuditOptions) -> list[Answer]:
     if options.given("truth") or table.matching(f"{roles.EXAMPLE}|{roles.TRUTH}"):
         return by_example
 
-    numeric, scores, label = _numeric(table), _scores(table), roles.label_column(table)
+    clues, label = _Clues(table), roles.label_column(table)
+    numeric, scores = clues.numeric, clues.scores
     has_row_keys = model or roles.split_columns(table)
-    if _is_a_log(table):
-        if has_row_keys or _has_row_ids(table) or not numeric:
+    if clues.is_a_log:
+        if has_row_keys or clues.has_row_ids or not numeric:
             return [*by_example, one_each]
         one_model = Answer("each row is one fold of a single model", rows="folds", columns=scores)
         may_be_folds = len(scores) == 1 and (not label or roles.measure_called(scores[0]))
@@ -107,7 +124,7 @@ def _layouts(table: UserTable, options: AuditOptions) -> list[Answer]:
     each = "each row is a candidate, with a column for each"
     per_fold = Answer(f"{each} fold", rows="candidates")
     per_example = Answer(f"{each} example", rows="candidates")
-    if _has_a_column_per_split(numeric):
+    if clues.has_column_per_split:
         return [per_fold, *by_example[:1]]
     if len(table) >= len(numeric) and (not label or is_called(label[0], roles.ID)):
         return by_example
@@ -117,7 +134,7 @@ def _layouts(table: UserTable, options: AuditOptions) -> list[Answer]:
 
 
 def _rows_as_examples(
-    table: UserTable, options: AuditOptions, model: list[Hashable], example: list[Hashable]
+    table: UserTable, options: AuditOptions, model: Columns, example: Columns
 ) -> list[Answer]:
     """Return the readings in which a row is an example or a fold, of all candidates or of one."""
     each = "each file is a candidate, and each row is one" if table.files else "each row is one"
@@ -129,7 +146,7 @@ def _rows_as_examples(
         wide = Answer("each row is an example, with a column for each candidate", rows="examples")
         return [Answer(f"{each} example, with predictions") + keys, wide]
 
-    numeric, predicted = _numeric(table)[:50], table.matching(roles.PREDICTION)
+    numeric, predicted = _Clues(table).numeric[:50], table.matching(roles.PREDICTION)
     binary = _binary(table, numeric)
     truth = [name for name in table.matching(roles.TRUTH) if name not in predicted]
     splits = roles.split_columns(table)
@@ -153,7 +170,7 @@ def _rows_as_examples(
     return [predictions, *answers] if truth or len(binary) == 1 else [*answers, predictions]
 
 
-def _record_keys(table: UserTable, options: AuditOptions) -> tuple[list[Hashable], list[Hashable]]:
+def _record_keys(table: UserTable, options: AuditOptions) -> tuple[Columns, Columns]:
     """Return the columns that seem to name the candidate and the example, if rows seem records."""
     model = [n for n in records.model_columns(table, options) if table.files or not table.is_key(n)]
     example = records.example_columns(table, options, model)
@@ -168,7 +185,7 @@ def _record_keys(table: UserTable, options: AuditOptions) -> tuple[list[Hashable
     if example:  # A setting tells the rows of one example apart. So may predictions, but unevenly.
         model = records.settings_among(table, [], known, free)
         has_values = table.others([*known, *model, *truth])
-        is_setting = _scores(table) or (has_values and table.is_balanced(*known, *model))
+        is_setting = _Clues(table).scores or (has_values and table.is_balanced(*known, *model))
         return (model[:1], example) if model and is_setting else ([], [])
     if options.given("truth") and not table.numeric(truth):  # Text may be predictions.
         return model, []
@@ -177,36 +194,9 @@ def _record_keys(table: UserTable, options: AuditOptions) -> tuple[list[Hashable
     factors.sort(key=table.n_distinct)
     guess = model or [name for name in factors if not table.numeric([name])][:1]
     example = [name for name in factors if name not in guess and table.is_key(*guess, name)][:1]
-    return (guess, example) if example or truth or _is_a_log(table) else (model, [])
+    return (guess, example) if example or truth or _Clues(table).is_a_log else (model, [])
 
 
-def _has_row_ids(table: UserTable) -> bool:
-    """Return whether a column such as `id` numbers the rows, and none names a candidate."""
-    return bool(table.numeric(table.matching(roles.ROW_ID))) and not table.matching(roles.MODEL)
-
-
-def _numeric(table: UserTable) -> list[Hashable]:
-    """Return the columns of numbers that do not seem to label the rows."""
-    return table.numeric(table.others(table.matching(f"{roles.CONTEXT}|{roles.MODEL}")))
-
-
-def _scores(table: UserTable) -> list[Hashable]:
-    return [name for name in _numeric(table) if roles.sounds_like_a_score(name)]
-
-
-def _binary(table: UserTable, columns: list[Hashable]) -> list[Hashable]:
+def _binary(table: UserTable, columns: Columns) -> Columns:
     cells = table.numbers(columns)
     return list(compress(columns, ((cells == 0) | (cells == 1) | np.isnan(cells)).all(axis=0)))
-
-
-def _is_a_log(table: UserTable) -> bool:
-    """Return whether the numbers seem to be measures and settings, and not scores of one kind."""
-    numeric, scores = _numeric(table), _scores(table)
-    if not scores or _has_a_column_per_split(numeric):
-        return len(numeric) < 2
-    is_one_kind = scores == numeric and len(set(map(roles.measure_hint, scores))) == 1
-    return len(scores) == 1 or not is_one_kind or bool(table.matching(roles.HELD_OUT))
-
-
-def _has_a_column_per_split(numeric: list[Hashable]) -> bool:
-    return any(is_called(name, roles.ONE_SPLIT) for name in leaderboard.series_in(numeric))

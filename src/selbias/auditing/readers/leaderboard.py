@@ -11,7 +11,7 @@ from selbias.arrays import Bools, Floats
 from selbias.auditing.options import NOISE_OPTIONS, AuditOptions, flag
 from selbias.auditing.readers import CandidateNames, Reading, grid, roles
 from selbias.auditing.readers.question import Answer, Blank, Question
-from selbias.auditing.readers.table import UNNAMED, UserTable, is_called, snake_case
+from selbias.auditing.readers.table import UNNAMED, Columns, UserTable, is_called, snake_case
 from selbias.auditing.report import count, listing
 from selbias.auditing.single_scores import Share, SingleScores, StandardErrors
 from selbias.errors import InputError
@@ -37,8 +37,8 @@ def read_transposed(table: UserTable, options: AuditOptions) -> Reading:
         raise InputError("No column holds scores. Give each example or fold a column of numbers.")
     if not options.given("columns") and series_in(numeric) != numeric:
         others = [name for name in numeric if name not in columns]
-        is_long = others and len(columns) > 60
-        choice = Answer(ignore=options.ignoring(others)) if is_long else Answer(columns=columns)
+        is_shorter = 0 < len(others) < len(columns)
+        choice = Answer(ignore=options.ignoring(others)) if is_shorter else Answer(columns=columns)
         reason = "Some columns may be settings or summaries, not scores on one example or fold."
         raise Question(reason, Answer(f"the scores are in {listing(columns, 3)}") + choice)
 
@@ -54,7 +54,7 @@ def read_transposed(table: UserTable, options: AuditOptions) -> Reading:
     return grid.read_grid(transposed, options)
 
 
-def series_in(columns: list[Hashable]) -> list[Hashable]:
+def series_in(columns: Columns) -> Columns:
     """Return the longest series of names that differ only in a number, as `fold1` and `fold2`."""
     stems = {name: re.sub(r"\d+", "#", snake_case(name)) for name in columns}
     commonest = [stem for stem, size in Counter(stems.values()).most_common(1) if size > 1]
@@ -113,7 +113,7 @@ def read_leaderboard(
     return Reading(single, candidates, notes, independent)
 
 
-def _candidates(table: UserTable, label: list[Hashable], scores: list[Hashable]) -> CandidateNames:
+def _candidates(table: UserTable, label: Columns, scores: Columns) -> CandidateNames:
     """Return each row as a candidate, named by `label`, or its settings, or else its number."""
     rows, settings = np.arange(len(table)), roles.settings_of(table, roles.SETTING)
     if label and table.is_key(*label):
@@ -127,7 +127,7 @@ def _candidates(table: UserTable, label: list[Hashable], scores: list[Hashable])
     return CandidateNames((table.frame.index + 1).tolist(), "row", settings)
 
 
-def _candidate_rows(table: UserTable, score: Hashable, label: list[Hashable]) -> Bools:
+def _candidate_rows(table: UserTable, score: Hashable, label: Columns) -> Bools:
     """Return which rows are candidates.
 
     A row without a score has failed if it has a name of its own. Otherwise it is a note, or a step

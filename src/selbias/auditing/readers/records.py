@@ -10,7 +10,7 @@ from selbias.arrays import Ints
 from selbias.auditing.options import AuditOptions, flag
 from selbias.auditing.readers import Reading, grid, roles
 from selbias.auditing.readers.question import Answer, Question
-from selbias.auditing.readers.table import FILE, UserTable, is_called, snake_case
+from selbias.auditing.readers.table import FILE, Columns, UserTable, is_called, snake_case
 from selbias.auditing.report import describe_settings, listing
 from selbias.errors import InputError
 
@@ -80,15 +80,13 @@ def read_records(
     return grid.read_grid(pivoted, options)
 
 
-def model_columns(table: UserTable, options: AuditOptions) -> list[Hashable]:
+def model_columns(table: UserTable, options: AuditOptions) -> Columns:
     """Return the columns that name the candidate: the file's, and the user's or the usual one."""
     model = table.columns(options.model_column)
     return [FILE, *model] if table.files else model or table.matching(roles.MODEL)[:1]
 
 
-def example_columns(
-    table: UserTable, options: AuditOptions, taken: list[Hashable]
-) -> list[Hashable]:
+def example_columns(table: UserTable, options: AuditOptions, taken: Columns) -> Columns:
     """Return the user's columns, or else one that names the examples, or else those of splits."""
     if options.given("example_column"):
         return table.columns(options.example_column)
@@ -99,11 +97,7 @@ def example_columns(
 
 
 def row_keys(
-    table: UserTable,
-    options: AuditOptions,
-    model: list[Hashable],
-    keys: list[Hashable],
-    unused: list[Hashable],
+    table: UserTable, options: AuditOptions, model: Columns, keys: Columns, unused: Columns
 ) -> tuple[Ints, Ints | None, list[str] | None]:
     """Return each record's row in the grid, its example if some repeat, and any splits' names.
 
@@ -130,12 +124,10 @@ def row_keys(
     return rows, repeats, ["/".join(map("{}_{}".format, keys, row)) for row in cells]
 
 
-def settings_among(
-    table: UserTable, model: list[Hashable], keys: list[Hashable], unused: list[Hashable]
-) -> list[Hashable]:
+def settings_among(table: UserTable, model: Columns, keys: Columns, unused: Columns) -> Columns:
     """Return the `unused` columns that tell apart records of one candidate and example."""
     most_values = 2 * len(table) / table.n_distinct(*keys)  # A setting recurs for each example.
-    found: list[Hashable] = []
+    found: Columns = []
     for name in sorted(unused, key=table.n_distinct):
         if not roles.sounds_like_a_result(name) and table.n_distinct(name) <= most_values:
             known = [*model, *keys, *found]
@@ -144,7 +136,7 @@ def settings_among(
 
 
 def ask_about_groups(
-    table: UserTable, options: AuditOptions, unused: list[Hashable], examples: Ints
+    table: UserTable, options: AuditOptions, unused: Columns, examples: Ints
 ) -> None:
     """Ask about an unused column whose values are each shared by several of the rows' `examples`.
 
@@ -164,7 +156,7 @@ def ask_about_groups(
             )
 
 
-def _value_column(table: UserTable, options: AuditOptions, taken: list[Hashable]) -> Hashable:
+def _value_column(table: UserTable, options: AuditOptions, taken: Columns) -> Hashable:
     """Return the column of scores or predictions."""
     if columns := table.columns(options.columns):
         if options.given("score") or len(columns) > 1:
@@ -187,7 +179,7 @@ def _value_column(table: UserTable, options: AuditOptions, taken: list[Hashable]
 
 
 def _without_notes(
-    table: UserTable, model: list[Hashable], example: list[Hashable], value: Hashable
+    table: UserTable, model: Columns, example: Columns, value: Hashable
 ) -> UserTable:
     """Return the rows that have a value, or a candidate and an example. Each must have its keys."""
     has_keys = table.filled(model) & table.filled(example or model)
@@ -217,14 +209,14 @@ def _occurrence(codes: Ints) -> Ints:
 
 
 def _unnamed_splits(
-    options: AuditOptions, model: list[Hashable], example: list[Hashable], n_rows: int
+    options: AuditOptions, model: Columns, example: Columns, n_rows: int
 ) -> list[str] | None:
     """Return `[]` if fractional scores are to be read as folds, and None if as examples.
 
     If neither an option nor a column says which, a few are taken as folds, for that gives the same
     interval. About more, the user is asked.
     """
-    are_named = any(is_called(name, f"{roles.EXAMPLE}|.+_id") for name in example)
+    are_named = any(is_called(name, f"{roles.EXAMPLE}|.+_id|qid") for name in example)
     if are_named or options.folds or options.rows in ("examples", "folds"):
         return None
     if n_rows <= grid.MOST_PLAIN_FOLDS:
@@ -238,11 +230,7 @@ def _unnamed_splits(
 
 
 def _ask_about_duplicates(
-    table: UserTable,
-    options: AuditOptions,
-    model: list[Hashable],
-    keys: list[Hashable],
-    unused: list[Hashable],
+    table: UserTable, options: AuditOptions, model: Columns, keys: Columns, unused: Columns
 ) -> None:
     """Ask about records of the same candidate and example, unless they can only be repeats."""
     known, extra = [*model, *keys], settings_among(table, model, keys, unused)
@@ -280,7 +268,7 @@ def _refuse_other_examples(table: UserTable, name: Hashable, firsts: Ints) -> No
         )
 
 
-def _refuse_misspellings(incomplete: list[Hashable]) -> None:
+def _refuse_misspellings(incomplete: Columns) -> None:
     """Refuse a name that is typed two ways, and so leaves two incomplete candidates."""
     spellings: dict[str, Hashable] = {}
     for label in incomplete:

@@ -19,7 +19,7 @@ from selbias.auditing.metrics import METRICS, SHARE, find_metric
 from selbias.auditing.options import AuditOptions
 from selbias.auditing.readers import CandidateNames
 from selbias.auditing.readers.question import which_one
-from selbias.auditing.readers.table import FILE, UNNAMED, UserTable, is_called, snake_case
+from selbias.auditing.readers.table import FILE, UNNAMED, Columns, UserTable, is_called, snake_case
 from selbias.auditing.report import describe_settings, listing
 from selbias.errors import choose
 
@@ -104,12 +104,12 @@ def sounds_like_a_result(name: Hashable) -> bool:
     return sounds_like_a_score(name) or is_called(name, f"{PREDICTION}|{TRUTH}")
 
 
-def preferring(names: list[Hashable], test: Callable[[Hashable], Any]) -> list[Hashable]:
+def preferring(names: Columns, test: Callable[[Hashable], Any]) -> Columns:
     """Return the names that pass a test, or all of them if none does."""
     return list(filter(test, names)) or names
 
 
-def score_column(table: UserTable, options: AuditOptions, choices: list[Hashable]) -> Hashable:
+def score_column(table: UserTable, options: AuditOptions, choices: Columns) -> Hashable:
     """Return the column that the user named, or else the only one of `choices` that can be meant.
 
     Part of a name, as in `val_acc`, singles out a column only if it is the user's metric. A score
@@ -134,7 +134,7 @@ def score_column(table: UserTable, options: AuditOptions, choices: list[Hashable
     raise which_one(reason, "score", likely[:8])
 
 
-def split_columns(table: UserTable) -> list[Hashable]:
+def split_columns(table: UserTable) -> Columns:
     """Return the columns that name a fold or a repeat, by their own name or their first cell."""
     return [
         name
@@ -144,7 +144,7 @@ def split_columns(table: UserTable) -> list[Hashable]:
     ]
 
 
-def label_column(table: UserTable) -> list[Hashable]:
+def label_column(table: UserTable) -> Columns:
     """Return the column that gives each row a candidate's name of its own, if there is one.
 
     Of several files, the file's name is part of the label.
@@ -158,7 +158,7 @@ def label_column(table: UserTable) -> list[Hashable]:
         choices = [name for name in free[:20] if not table.numeric([name])]
         choices += [name for name in free if is_called(name, ID)]
 
-    files: list[Hashable] = [FILE] if table.files else []
+    files: Columns = [FILE] if table.files else []
     for label in [files, *([*files, name] for name in choices)]:
         if label and table.is_key(*label) and not table.labels(label[-1]).hasnans:
             return label
@@ -175,7 +175,7 @@ def unfinished_rows(table: UserTable) -> Bools:
     return np.zeros(len(table), bool)
 
 
-def named_by(table: UserTable, columns: list[Hashable], rows: Ints) -> CandidateNames:
+def named_by(table: UserTable, columns: Columns, rows: Ints) -> CandidateNames:
     """Return the candidates of these rows, named by one column's cells or by several settings."""
     if len(columns) > 1:
         return named_by_settings(table, columns, rows)
@@ -184,7 +184,7 @@ def named_by(table: UserTable, columns: list[Hashable], rows: Ints) -> Candidate
     return CandidateNames(labels.tolist(), noun if labels.dtype.kind in "iuf" else None)
 
 
-def named_by_settings(table: UserTable, columns: list[Hashable], rows: Ints) -> CandidateNames:
+def named_by_settings(table: UserTable, columns: Columns, rows: Ints) -> CandidateNames:
     """Return the candidates of these rows, with names such as "alpha=0.1, depth=3"."""
     settings = _by_row({str(name): table.labels(name).iloc[rows] for name in columns})
     return CandidateNames(list(map(describe_settings, settings)), settings=settings)

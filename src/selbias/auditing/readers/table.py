@@ -15,6 +15,8 @@ from selbias.arrays import Bools, Floats, Ints
 from selbias.auditing.report import printable
 from selbias.errors import InputError, choose
 
+Columns = list[Hashable]
+
 FILE = "(file)"
 """The column that names each row's file, when there are several."""
 
@@ -24,6 +26,7 @@ _GAPS = {"", "-", "--", "–", "?", "na", "n/a", "#n/a", "nan", "<na>", "none", 
 _BOOLEANS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _NUMERAL = re.compile(r"[-+−]?([\d.,]+(e[-+]?\d+)?\s?%?|inf(inity)?)|true|false|yes|no")
 """What is meant as a number, even if it cannot be read, as "1,234" cannot."""
+_NAMESAKE = "{} (namesake {})"
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 
 
@@ -36,7 +39,7 @@ class UserTable:
         if frame.empty:
             raise InputError("The table is empty. It needs a header and rows of scores.")
         self.frame, self.decimal, self.files = frame, decimal, files or {}
-        self.names: list[Hashable] = list(frame.columns.tolist())
+        self.names: Columns = list(frame.columns.tolist())
         self._as_typed = {printable(str(name)): name for name in self.names}
         self._plain_numbers = {
             name
@@ -44,6 +47,7 @@ class UserTable:
             if isinstance(dtype, np.dtype) and dtype.kind in "fiub"
         }
         self._factorised: dict[Hashable, tuple[Ints, list[str]]] = {}
+        self._parsed: dict[Hashable, tuple[Floats, Bools]] = {}
         self._codes: dict[tuple[Hashable, bool], Ints] = {}
 
     @classmethod
@@ -76,15 +80,15 @@ class UserTable:
     def rows(self, which: Bools) -> "UserTable":
         return self if which.all() else UserTable(self.frame[which], self.decimal, self.files)
 
-    def without(self, names: list[Hashable]) -> "UserTable":
+    def without(self, names: Columns) -> "UserTable":
         return UserTable(self.frame.drop(columns=names), self.decimal, self.files)
 
-    def matching(self, pattern: str) -> list[Hashable]:
+    def matching(self, pattern: str) -> Columns:
         """Return the columns whose names, in snake case, match a regular expression."""
         matches = re.compile(pattern).fullmatch
         return [name for name in self.names if matches(snake_case(name))]
 
-    def others(self, taken: Iterable[Hashable]) -> list[Hashable]:
+    def others(self, taken: Iterable[Hashable]) -> Columns:
         taken = {*taken, FILE}
         return [name for name in self.names if name not in taken]
 
@@ -95,7 +99,7 @@ class UserTable:
             typed = choose("column", typed, self._as_typed)
         return self._as_typed[typed]
 
-    def columns(self, given: Any) -> list[Hashable]:
+    def columns(self, given: Any) -> Columns:
         """Return the columns that the user named: none, one, a list, or names between commas."""
         if given is None:
             return []
@@ -105,26 +109,33 @@ class UserTable:
             return list(dict.fromkeys(name for each in given for name in self.columns(each)))
         return list(dict.fromkeys(map(self.column, str(given).split(","))))
 
-    def column_if_named(self, given: Any) -> list[Hashable]:
+    def column_if_named(self, given: Any) -> Columns:
         """Return the column that the user named, or none if they gave a value for each row."""
         return [] if given is None or pd.api.types.is_list_like(given) else [self.column(given)]
 
-    def numeric(self, names: Iterable[Hashable]) -> list[Hashable]:
+    def numeric(self, names: Iterable[Hashable]) -> Columns:
         """Return those of these columns that hold numbers, or nothing at all."""
         return [name for name in names if name in self._plain_numbers or self._is_numeric(name)]
 
-    def numbers(self, names: list[Hashable]) -> Floats:
+    def numbers(self, names: Columns) -> Floats:
         """Return these columns as `(n_rows, len(names))`, with NaN for a gap. Text is refused."""
         self._refuse_namesakes(names)
         if self._plain_numbers.issuperset(names):  # Narrow types stay narrow.
             frame = self.frame.reindex(columns=names)
             return frame.to_numpy(np.result_type(bool, *set(frame.dtypes)))
-        return np.array([self._parsed(name) for name in names], float).T
+        for name in names:
+            if (unread := self._parse(name)[1]).any():
+                row = self.frame.index[unread][0]
+                raise InputError(
+                    f"Column {name!r} holds {str(self.frame[name][row])[:60]!r} in row {row + 1} "
+                    "of the table. Write a plain number, or leave a gap."
+                )
+        return np.array([self._parse(name)[0] for name in names]).T
 
-    def cells(self, names: list[Hashable]) -> Any:
-        """Return these columns as numbers or, if any holds words, as text, with NaN for a gap."""
+    def cells(self, names: Columns) -> Any:
+        """Return these columns as numbers or, if any holds a word (even "no"), as text."""
         texts = [name for name in names if name not in self._plain_numbers]
-        if not any(_is_word(cell, self.decimal) for n in texts for cell in self._texts(n)[1]):
+        if not any(self.says(n, "^(yes|no)$").any() or self._parse(n)[1].any() for n in texts):
             return self.numbers(names)
         self._refuse_namesakes(names)
         labels = {name: self._map(name, lambda cell: cell or np.nan, object) for name in texts}
@@ -140,7 +151,7 @@ class UserTable:
         labels = pd.array([cell or None for cell in texts], "string")
         return pd.Series((labels.astype("Int64") if are_whole else labels)[codes], self.frame.index)
 
-    def codes(self, names: list[Hashable], *, sort: bool = False) -> Ints:
+    def codes(self, names: Columns, *, sort: bool = False) -> Ints:
         """Return a number from 0 for each row, equal for rows that agree in these columns."""
         codes = np.zeros(len(self), int)
         for name in names:
@@ -162,7 +173,7 @@ class UserTable:
         """Return whether each combination of values in these columns occurs equally often."""
         return not np.ptp(np.bincount(self.codes(list(names))))
 
-    def repeated(self, names: list[Hashable]) -> Bools:
+    def repeated(self, names: Columns) -> Bools:
         """Return which rows agree with another in these columns, and are not empty in all."""
         codes = self.codes(names)
         repeated: Bools = np.bincount(codes)[codes] > 1
@@ -170,7 +181,7 @@ class UserTable:
             repeated &= self.frame[names].notna().any(axis=1).to_numpy()
         return repeated
 
-    def filled(self, names: list[Hashable]) -> Bools:
+    def filled(self, names: Columns) -> Bools:
         """Return which rows have something other than a gap in any of these columns."""
         filled = np.zeros(len(self), bool)
         for name in names:
@@ -187,18 +198,17 @@ class UserTable:
     def equal(self, name: Hashable, value: Any) -> Bools:
         """Return which cells of a column spell this text or number."""
         text = normalize("NFC", str(value)).strip().lower()
-        numbers = self._map(name, lambda cell: _as_number(cell, self.decimal), float)
-        is_same_number: Bools = numbers == _as_number(text)
-        return is_same_number | self._map(name, lambda cell: cell.lower() == text)
+        is_same_text = self._map(name, lambda cell: cell.lower() == text)
+        return np.asarray(is_same_text | (self._parse(name)[0] == _as_number(text)))
 
     def refuse_summaries(self, name: Hashable) -> None:
         for cell in self.frame[name].iloc[-3:]:
             if is_called(str(cell), r"(grand_)?totals?|sum|mean|average|avg|overall|all"):
                 raise InputError(f"Row {cell!r} sounds like a summary. Remove it, or rename it.")
 
-    def _refuse_namesakes(self, names: list[Hashable]) -> None:
+    def _refuse_namesakes(self, names: Columns) -> None:
         for name in names:
-            if _namesake(name, 2) in self._as_typed:
+            if _NAMESAKE.format(name, 2) in self._as_typed:
                 raise InputError(f"Two columns are called {name!r}. Rename or remove one.")
 
     def _texts(self, name: Hashable) -> tuple[Ints, list[str]]:
@@ -226,17 +236,14 @@ class UserTable:
         n_numerals = sum(n for text, n in filled if _NUMERAL.fullmatch(normalize("NFKC", text)))
         return bool(5 * n_numerals >= sum(n for _, n in filled))
 
-    def _parsed(self, name: Hashable) -> Floats:
+    def _parse(self, name: Hashable) -> tuple[Floats, Bools]:
+        """Return a column as numbers, and which cells are neither a number nor a gap."""
         if name in self._plain_numbers:
-            return self.frame[name].to_numpy()
-        numbers = self._map(name, lambda cell: _as_number(cell, self.decimal), float)
-        if (unread := np.isnan(numbers) & self.filled([name])).any():
-            row = self.frame.index[unread][0]
-            raise InputError(
-                f"Column {name!r} holds {str(self.frame[name][row])[:60]!r} in row {row + 1} of "
-                "the table. Write a plain number, or leave a gap."
-            )
-        return numbers
+            return self.frame[name].to_numpy(float), np.zeros(len(self), bool)
+        if name not in self._parsed:
+            numbers = self._map(name, lambda cell: _as_number(cell, self.decimal), float)
+            self._parsed[name] = numbers, np.isnan(numbers) & self.filled([name])
+        return self._parsed[name]
 
 
 @lru_cache(maxsize=2**16, typed=True)
@@ -251,12 +258,6 @@ def is_called(name: Hashable, pattern: str) -> bool:
     return bool(re.fullmatch(pattern, snake_case(name)))
 
 
-def _is_word(cell: str, decimal: str) -> bool:
-    """Return whether a cell stays text among labels, as yes and no do."""
-    is_text = cell.lower() not in _GAPS and np.isnan(_as_number(cell, decimal))
-    return is_text or cell.lower() in ("yes", "no")
-
-
 def _as_number(cell: str, decimal: str = ".") -> float:
     """Return the number that a cell spells, as "0,5", "50%" and "yes" do, or else NaN."""
     text = normalize("NFKC", cell).lower().replace("−", "-")
@@ -269,16 +270,12 @@ def _as_number(cell: str, decimal: str = ".") -> float:
     return number / 100 if text.endswith("%") else number
 
 
-def _unique(header: Iterable[Hashable]) -> list[Hashable]:
+def _unique(header: Iterable[Hashable]) -> Columns:
     """Return a distinct name for each column. A name used twice is refused only when it is read."""
     names, uses = [], Counter[Hashable]()
     for position, name in enumerate(header):
         if isinstance(name, str):
             name = name.strip() or f"Unnamed: {position}"
         uses[name] += 1
-        names.append(name if uses[name] == 1 else _namesake(name, uses[name]))
+        names.append(name if uses[name] == 1 else _NAMESAKE.format(name, uses[name]))
     return names
-
-
-def _namesake(name: Hashable, nth: int) -> str:
-    return f"{name} (namesake {nth})"

@@ -1,6 +1,5 @@
 """Wide tables, with a column for each candidate and a row for each example or fold."""
 
-from collections.abc import Hashable
 from itertools import compress
 from typing import Any
 
@@ -13,7 +12,7 @@ from selbias.auditing.readers import CandidateNames, Reading, roles
 from selbias.auditing.readers.grid import GRID_OPTIONS, Grid, direction, read_grid
 from selbias.auditing.readers.question import Answer, Question
 from selbias.auditing.readers.records import ask_about_groups, row_keys
-from selbias.auditing.readers.table import UNNAMED, UserTable, is_called
+from selbias.auditing.readers.table import UNNAMED, Columns, UserTable, is_called
 from selbias.auditing.report import listing
 from selbias.errors import InputError
 
@@ -97,7 +96,7 @@ def read_wide(table: UserTable, options: AuditOptions) -> Reading:
     return read_grid(grid, options)
 
 
-def _row_labels(table: UserTable, free: list[Hashable]) -> list[Hashable]:
+def _row_labels(table: UserTable, free: Columns) -> Columns:
     """Return the column that names the examples, or else those of the splits, or else an id."""
     examples = [name for name in free if is_called(name, f"{roles.EXAMPLE}|id")]
     splits = [name for name in roles.split_columns(table) if name in free]
@@ -107,8 +106,8 @@ def _row_labels(table: UserTable, free: list[Hashable]) -> list[Hashable]:
 
 
 def _competing(
-    table: UserTable, options: AuditOptions, free: list[Hashable], truth: Any
-) -> tuple[list[Hashable], Any]:
+    table: UserTable, options: AuditOptions, free: Columns, truth: Any
+) -> tuple[Columns, Any]:
     """Return the candidates' columns and cells. A column that raises a doubt is asked about."""
     read = table.numbers if truth is None else table.cells
     if columns := table.columns(options.columns):
@@ -129,7 +128,7 @@ def _competing(
         return columns, cells if likely == columns else read(columns)
 
     rest = [name for name in columns if name in sure]
-    if len(doubtful) > max(2, len(rest)) or is_called(listing(rest), roles.PREDICTION):
+    if len(rest) < len(doubtful):
         answer = Answer(f"only {listing(rest, 3)} should compete", columns=rest, keep=None)
     else:
         ignore = options.ignoring(doubtful)
