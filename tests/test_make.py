@@ -22,21 +22,33 @@ DICE = """\
     """
 
 
-@pytest.fixture
-def make():
-    shutil.copy(Path(__file__).parent.parent / "Makefile", ".")
+def set_up(folder):
+    shutil.copy(Path(__file__).parent.parent / "Makefile", folder)
     for name in ("pyproject.toml", "constraints.txt", "src/a.py", ".venv/installed"):
-        write(name, "")
-    Path(".venv/bin").symlink_to(Path(sys.executable).parent)
+        write(folder / name, "")
+    (folder / ".venv/bin").symlink_to(Path(sys.executable).parent)
     for name in ("one", "two"):
-        write(f"simulations/{name}.toml", STUDY)
+        write(folder / f"simulations/{name}.toml", STUDY)
 
-    def call(*arguments):
-        # Not our own make's flags.
-        alone = {name: os.environ.get(name, "") for name in ("PATH", "HOME", "PYTHONPATH")}
-        return subprocess.run(["make", *arguments], capture_output=True, text=True, env=alone)
 
-    return call
+def make(*arguments):
+    # Not our own make's flags.
+    alone = {name: os.environ.get(name, "") for name in ("PATH", "HOME", "PYTHONPATH")}
+    return subprocess.run(["make", *arguments], capture_output=True, text=True, env=alone)
+
+
+@pytest.fixture(scope="module")
+def made_once(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("made")
+    set_up(folder)
+    assert studies(make("-C", folder)) == ["one", "two"]
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _made(made_once, tmp_path):
+    """Each test starts in a project where make has just run. The copy keeps the files' times."""
+    shutil.copytree(made_once, tmp_path, symlinks=True, dirs_exist_ok=True)
 
 
 def studies(done):
@@ -44,8 +56,7 @@ def studies(done):
     return [line.removeprefix("== ") for line in done.stdout.splitlines() if line.startswith("==")]
 
 
-def test_make_does_only_what_is_needed(make):
-    assert studies(make()) == ["one", "two"]
+def test_make_does_only_what_is_needed():
     assert make("--question").returncode == 0
     write("simulations/two.toml", f'title = "Edited"\n{STUDY}')
     assert studies(make()) == ["two"]
@@ -57,8 +68,7 @@ def test_make_does_only_what_is_needed(make):
     assert picture.read_bytes() == drawn
 
 
-def test_a_deleted_study_leaves_the_gallery(make):
-    studies(make())
+def test_a_deleted_study_leaves_the_gallery():
     write("figures/two/mine.txt", "")
     Path("simulations/two.toml").unlink()
     assert studies(make()) == []
@@ -68,30 +78,30 @@ def test_a_deleted_study_leaves_the_gallery(make):
 
 
 @pytest.mark.parametrize("name", ["a copy", "it's", "a:b", "$(shell>a)", "50%", "no#1"])
-def test_a_name_that_make_cannot_handle_is_refused(name, make):
+def test_a_name_that_make_cannot_handle_is_refused(name):
     write(f"simulations/{name}.toml", STUDY)
     assert f'Rename "simulations/{name}.toml" with only letters' in make().stderr
     assert not Path("a").exists()
 
 
-def test_a_study_is_due_when_its_own_code_or_data_change(make):
+def test_a_study_is_due_when_its_own_code_or_data_change():
     write("simulations/two.toml", 'experiment = "dice.py"\nruns = 100')
     files = {"dice.py": DICE, "sides.py": "SIDES = 1", "../offset.txt": "0"}
     for name, text in files.items():
         write(f"simulations/{name}", text)
-    assert studies(make()) == ["one", "two"]
-    for name, text, mean in (
-        ("dice.py", DICE.replace(") + ", ") + 1 + "), 1),
-        ("../offset.txt", "5", 6),
-        ("sides.py", "SIDES = 1  # Edited.", 6),
-    ):
-        write(f"simulations/{name}", text)
-        assert studies(make()) == ["two"]
-        assert selbias.load("figures/two").summary["mean"][0] == mean
+    assert studies(make()) == ["two"]
+    assert make("--question").returncode == 0
+    for edited in ("simulations/dice.py", "simulations/sides.py", "offset.txt"):
+        assert make("two", "--question", f"--what-if={edited}").returncode == 1
+        assert make("one", "--question", f"--what-if={edited}").returncode == 0
+    write("simulations/dice.py", DICE.replace(") + ", ") + 1 + "))
+    write("offset.txt", "5")
+    assert studies(make()) == ["two"]
+    assert selbias.load("figures/two").summary["mean"][0] == 6
     assert make("--question").returncode == 0
 
 
-def test_make_notices_what_only_workers_read(make):
+def test_make_notices_what_only_workers_read():
     write("simulations/two.toml", 'experiment = "late.py"\nruns = 2\nsweep.late = [false, true]')
     write(
         "simulations/late.py",
@@ -116,36 +126,35 @@ def test_make_notices_what_only_workers_read(make):
     assert make("two", "--question").returncode == 1
 
 
-def test_rounding_and_other_looks_leave_the_committed_files_alone(make):
-    def committed():
-        return {path: path.read_bytes() for path in Path("figures").glob("**/[!.]*.*")}
+def committed(folder="**"):
+    return {path: path.read_bytes() for path in Path("figures").glob(f"{folder}/[!.]*.*")}
 
-    def shift_the_means(mcses):
-        summary = pd.read_csv("figures/one/summary.csv")
-        summary["mean"] += mcses * summary.mcse
-        summary.to_csv("figures/one/summary.csv", index=False)
-        write("src/a.py", "")
 
-    studies(make())
+def test_committed_numbers_are_replaced_unless_they_differ_only_by_rounding():
+    tables = {path.name for path in committed("one") if path.suffix == ".csv"}
+    assert tables == {"summary.csv", "convergence.csv"}
     true = committed()
-    assert {path.name for path in Path("figures/one").glob("*.csv")} == {
-        "summary.csv",
-        "convergence.csv",
-    }
-    shift_the_means(1e-4)
-    rounded = committed()
-    for arguments in ([], ["STYLE=slide", "FORMAT=pdf"], ["slides"]):
+    for study, mcses in ("one", 1e-4), ("two", 1):
+        summary = pd.read_csv(f"figures/{study}/summary.csv")
+        summary["mean"] += mcses * summary.mcse
+        summary.to_csv(f"figures/{study}/summary.csv", index=False)
+    rounded = committed("one")
+    write("src/a.py", "")
+    assert studies(make()) == ["one", "two"]
+    assert committed() == true | rounded
+
+
+def test_other_looks_leave_the_committed_files_alone():
+    before = committed()
+    for arguments in (["STYLE=slide", "FORMAT=pdf"], ["slides"]):
         assert studies(make(*arguments)) == ["one", "two"]
-        assert committed() == rounded
+        assert committed() == before
     assert Path("build/figures-slide-pdf/two/convergence.pdf").exists()
     assert Path("build/slides/02-convergence.png").exists()
     assert Path("build/slides/lecture.pdf").read_bytes().startswith(b"%PDF")
-    shift_the_means(1)
-    studies(make())
-    assert committed() == true
 
 
-def test_a_sweep_passes_what_is_typed_as_text(make):
+def test_a_sweep_passes_what_is_typed_as_text():
     done = make("sweep", "EXPERIMENT=coin-flippers", "SET=n_models=2,20 n_test=5", "RUNS=1e2")
     assert "2 cells of 100 runs" in done.stdout
     typed = "n_models=$(shell>a)`>b`;>c"

@@ -29,7 +29,8 @@ def test_every_experiment_is_listed_runs_draws_and_replays(name, command):
 
 
 def test_the_command_gives_the_numbers_of_python(command):
-    command("run Coin-Flippers n_models=2,20 N_TEST=1e2 --runs 1_000 --seed 3 --out out")
+    options = "--runs 1_000 --seed 3 --out out --no-figures"
+    command(f"run Coin-Flippers n_models=2,20 N_TEST=1e2 {options}")
     ours = selbias.run(
         selbias.CoinFlippers(n_test=100), sweep={"n_models": [2, 20]}, runs=1000, seed=3
     )
@@ -37,7 +38,8 @@ def test_the_command_gives_the_numbers_of_python(command):
 
 
 def test_precision_and_keep_from_the_command(command):
-    command("run coin-flippers --runs 1e6 --precision validation=0.001 --keep test --out out")
+    options = "--precision validation=0.001 --keep test --out out --no-figures"
+    command(f"run coin-flippers --runs 1e6 {options}")
     assert selbias.load("out").summary.runs.max() < 20_000
     assert Path("out/runs.parquet").exists()
 

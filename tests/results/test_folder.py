@@ -47,7 +47,7 @@ def test_the_summary_has_the_columns_of_format_1():
 
 def test_a_result_loads_as_it_was_and_its_text_is_never_a_formula():
     sweep = {"name": ["=1+1", "'=x", "-a", "None", "1e3", "a,\n$b$"], "limit": [None, 0.1]}
-    result = selbias.run(Named, sweep=sweep, runs=40, out="out")
+    result = selbias.run(Named, sweep=sweep, runs=40, out="out", figures=False)
     assert_same(result, selbias.load("out"))
     with Path("out/summary.csv").open(newline="") as file:
         texts = {cell for line in csv.reader(file) for cell in line}
@@ -146,7 +146,9 @@ def test_a_file_that_cannot_be_replaced_never_mixes_two_results(name, monkeypatc
             raise PermissionError(13, "It is in use")
         return os.replace(path, target)  # noqa: PTH105
 
-    selbias.run(Dice, runs=100, out="out")
+    selbias.run(Dice, runs=100, out="out", figures=False)
+    with Folder.claim(Path("out")) as folder:
+        folder.add({"old.png": Path.touch})
     with monkeypatch.context() as locked:
         locked.setattr(Path, "replace", refusing)
         with pytest.raises(selbias.InputError, match=f"Cannot replace out.{name}: It is in use"):

@@ -3,6 +3,7 @@
 The page holds its own data, style and script. The script only looks values up and averages them.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def page(results: dict[str, Result]) -> str:
     """The page's HTML, from results by name that include all the `STUDIES`."""
     try:
         return _rendered(results)
-    except (KeyError, jinja2.UndefinedError) as error:
+    except (LookupError, jinja2.UndefinedError) as error:
         raise InputError(
             f"The interactive page needs a figure, a cell or a sample that its studies no longer "
             f"have ({error}). Put it back in one of: {', '.join(sorted(STUDIES))}."
@@ -46,9 +47,9 @@ def page(results: dict[str, Result]) -> str:
 def _rendered(results: dict[str, Result]) -> str:
     data = {
         "coins": _contests(results["page-coins"]),
-        "degree": _fits(results["page-degree"]),
+        "degree": _with_samples(results["page-degree"], points=_xy, curves=_xy, scores=_scores)[0],
         "sets": [cell for cell in _means(results["choosing"]) if cell["metric"] == "mse"],
-        "folds": _folds(results["page-folds"]),
+        "folds": _with_samples(results["page-folds"], folds=_records, winners=_records),
         "screening": _means(results["screening"]),
         "tuning": _means(results["tuning"]),
     }
@@ -89,30 +90,15 @@ def _contests(result: Result) -> list[Record]:
     return cells
 
 
-def _fits(result: Result) -> Record:
-    """The one cell of the degree scene, with the points, curves and scores of a few samples."""
-    (cell,) = _means(result)
-    points, curves, scores = (_sample(result, step, 0) for step in ("points", "curves", "scores"))
-    cell["samples"] = [
-        {
-            "points": _by_series(points[points["run"] == run]),
-            "curves": _by_series(curves[curves["run"] == run]),
-            "scores": _records(rows[["degree", "train", "validation", "test", "truth", "winner"]]),
-        }
-        for run, rows in scores.groupby("run")
-    ]
-    return cell
-
-
-def _folds(result: Result) -> list[Record]:
-    """The cells of the folds scene, with the folds and the winners of a few samples."""
+def _with_samples(result: Result, **readers: Callable[[pd.DataFrame], object]) -> list[Record]:
+    """The cells, each with a few runs. `readers` turn the named steps of a run into JSON."""
     cells = _means(result)
     for number, cell in enumerate(cells):
-        folds, winners = (_sample(result, step, number) for step in ("folds", "winners"))
-        cell["samples"] = [
-            {"folds": _records(rows), "winners": _records(winners[winners["run"] == run])}
-            for run, rows in folds.groupby("run")
-        ]
+        samples: dict[object, Record] = {}
+        for step, read in readers.items():
+            for run, rows in _sample(result, step, number).groupby("run"):
+                samples.setdefault(run, {})[step] = read(rows)
+        cell["samples"] = list(samples.values())
     return cells
 
 
@@ -121,9 +107,13 @@ def _sample(result: Result, name: str, cell: int) -> pd.DataFrame:
     return table[table["cell"] == cell].drop(columns="cell")
 
 
-def _by_series(table: pd.DataFrame) -> Record:
+def _xy(table: pd.DataFrame) -> Record:
     groups = table.round(3).groupby("series")
     return {str(name): {"x": list(rows["x"]), "y": list(rows["y"])} for name, rows in groups}
+
+
+def _scores(table: pd.DataFrame) -> list[Record]:
+    return _records(table[["degree", "train", "validation", "test", "truth", "winner"]])
 
 
 def _counts(shares: pd.Series, total: int) -> list[int]:
