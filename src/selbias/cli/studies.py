@@ -28,7 +28,7 @@ Out = Annotated[
 
 
 def list_experiments(experiment: Annotated[str | None, Argument()] = None) -> None:
-    """List the experiments, or one experiment's parameters and outcomes."""
+    """List the experiments, or one's parameters and outcomes."""
     from selbias.cli import manual
 
     print(manual.page(experiment) if experiment else manual.index())
@@ -84,7 +84,7 @@ def run(
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")
     ] = None,
 ) -> None:
-    """Simulate a study, print its table, and store its numbers and figures."""
+    """Simulate a study, and print, store and draw its result."""
     from selbias import api
 
     options: dict[str, Any] = {"runs": runs, "seed": seed, "workers": workers}
