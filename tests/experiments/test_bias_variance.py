@@ -47,7 +47,8 @@ def test_with_random_x_the_parts_are_those_of_many_plain_fits(rng):
     result = selbias.run(BiasVariance(**settings), runs=20_000, workers=1)
     for name, plain in {"variance": variance, "squared_bias": squared_bias}.items():
         assert agrees(result, name, plain.mean(), plain.std() / batches**0.5, level=degree)
-    other = row(selbias.run(Polynomial(**settings), runs=20_000), "truth_by_degree", degree)
+    polynomial = selbias.run(Polynomial(**settings), runs=20_000, workers=1)
+    other = row(polynomial, "truth_by_degree", degree)
     assert agrees(result, "truth", other.mean, other.mcse, level=degree)
 
 

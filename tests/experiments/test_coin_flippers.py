@@ -27,7 +27,7 @@ def test_every_outcome_matches_theory(settings):
 
 
 def test_the_lecture():
-    result = selbias.run(CoinFlippers(), runs=10**6)
+    result = selbias.run(CoinFlippers(), runs=10**6, workers=1)
     # The sd of a sample's sd is sd * sqrt((kurtosis - 1) / (4 runs)), and the kurtosis is below 4.
     assert row(result, "validation").sd == pytest.approx(0.079275, rel=4 * np.sqrt(3 / 4e6))
     assert not agrees(result, "validation", CoinFlippers(n_models=21).exact()["validation"])
@@ -44,7 +44,7 @@ def test_spread_and_correlation_together_are_simulated(rng):
         "truth": accuracies[np.arange(runs), 0, scores.argmax(axis=1)],
     }
     experiment = CoinFlippers(n_models=models, accuracy=0.6, spread=0.015**0.5, correlation=0.5)
-    result = selbias.run(experiment, runs=runs)
+    result = selbias.run(experiment, runs=runs, workers=1)
     assert result.summary.exact.isna().all()
     for name, values in plain.items():
         assert agrees(result, name, values.mean(), values.std() / np.sqrt(runs))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.polynomial import Legendre
+from numpy.polynomial.legendre import leggauss
 
 import selbias
 from selbias import InputError, Polynomial
@@ -45,7 +46,7 @@ def test_against_an_independent_implementation_and_theory(select_on):
     ],
 )
 def test_other_curves_match_theory(settings):
-    assert_matches_theory(selbias.run(Polynomial(**settings), runs=20_000))
+    assert_matches_theory(selbias.run(Polynomial(**settings), runs=20_000, workers=1))
 
 
 @pytest.mark.parametrize(
@@ -65,16 +66,17 @@ def test_a_run_equals_a_plain_loop_on_its_points(design, n_train, rounding, sele
         "test": 7,
     }
     assert np.allclose(sets["train"].x, np.linspace(0, 1, n_train)) == (design == "grid")
-    nodes = (np.arange(100_000) + 0.5) / 100_000
+    nodes, weights = leggauss(30)
+    nodes = (nodes + 1) / 2
     scores, likelihoods = {}, []
     for degree in range(1, 7):
         fit = Legendre.fit(sets["train"].x, sets["train"].y, degree)
         mse = pd.Series({name: np.mean((fit(part.x) - part.y) ** 2) for name, part in sets.items()})
-        mse["truth"] = 0.09 + np.mean((fit(nodes) - np.sin(2 * np.pi * nodes)) ** 2)
+        mse["truth"] = 0.09 + weights @ (fit(nodes) - np.sin(2 * np.pi * nodes)) ** 2 / 2
         likelihood = -(np.log(2 * np.pi * mse.train) + mse / mse.train) / 2
         scores[degree] = mse if metric == "mse" else likelihood
         likelihoods.append(likelihood.train)
-        drawn = tables["curves"].query(f"series == 'degree {degree}'")
+        drawn = tables["curves"][tables["curves"].series == f"degree {degree}"]
         np.testing.assert_allclose(drawn.y, fit(drawn.x), atol=1e-7)
 
     def close(expected):

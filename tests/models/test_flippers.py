@@ -18,9 +18,7 @@ def test_equal_flippers_are_the_plain_numpy_in_the_docstring(n_models, alike, rn
     sizes = {"n_models": n_models, "n_validation": 10, "n_test": 7, "runs": runs}
     plain = plain_numpy(flippers, rng=rng, accuracy=0.6, **sizes)
     ours = EqualFlippers(rng, runs, 20, 0.6, (10, 7))
-    pairs = [
-        8 * each.right_on_validation.astype(int) + each.right_on_test for each in (ours, plain)
-    ]
+    pairs = [each.right_on_validation + each.right_on_test / 8 for each in (ours, plain)]
     assert (scipy.stats.ks_2samp(*pairs, method="asymp").pvalue > 1e-4) == alike
 
 

@@ -32,17 +32,15 @@ def fit_at(x, y, degree, new):
 
 
 def exact_fit_at(x, y, degree, new):
-    """The normal equations, solved in fractions."""
-
-    def powers(points):
-        return np.array([[Fraction(point) ** k for k in range(degree + 1)] for point in points])
-
-    system = powers(x).T @ np.column_stack([powers(x), list(map(Fraction, y))])
+    """The normal equations for whole x and y, solved in fractions."""
+    whole = np.array([[int(point) ** k for k in range(degree + 1)] for point in x], object)
+    system = whole.T @ np.column_stack([whole, y.astype(int).astype(object)]) * Fraction(1)
     for k, pivot in enumerate(system):
         pivot /= pivot[k]
         others = np.arange(degree + 1) != k
         system[others] -= np.outer(system[others, k], pivot)
-    return (powers(new) @ system[:, -1]).astype(float)
+    powers = np.array([[Fraction(point) ** k for k in range(degree + 1)] for point in new])
+    return (powers @ system[:, -1]).astype(float)
 
 
 def test_bishops_cubic():
