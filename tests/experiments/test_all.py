@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selbias import BiasVariance, Mismatch, Polynomial
+from selbias import BiasVariance, CoinFlippers, Mismatch, Polynomial
 from selbias.models.targets import Function
 from selbias.study.catalogue import built_in
 
@@ -46,6 +46,26 @@ def test_every_named_level_has_words(name, rng):
 def test_the_manual_lists_every_experiment_in_order():
     index = (Path(__file__).parents[2] / "docs/experiments/README.md").read_text("utf-8")
     assert re.findall(r"^\| \[(.+?)\]", index, re.MULTILINE) == list(built_in())
+
+
+def test_the_manuals_tables_have_the_exact_values():
+    def has_row(page, label, *values):
+        text = (Path(__file__).parents[2] / f"docs/experiments/{page}.md").read_text("utf-8")
+        return " | ".join([f"| {label}", *(f"{value:.3f}" for value in values)]) in text
+
+    for n_models in 1, 20, 1000:
+        cells = [CoinFlippers(n_models=n_models, n_validation=n) for n in (10, 1000)]
+        claims = [cell.exact()["validation"] for cell in cells]
+        assert has_row("coin-flippers", f"{n_models:,}", *claims)
+    train, _, truth = Polynomial().exact().values()
+    for degree in 0, 1, 3, 6, 9:
+        assert has_row("polynomial", degree, train[degree], truth[degree])
+    parts = BiasVariance(n_train=17, max_degree=7, noise=0.45).exact().values()
+    for degree in 0, 1, 2, 3, 7:
+        assert has_row("bias-variance", degree, *(part[degree] for part in parts))
+    for cause in "range", "groups":
+        test, truth, _ = Mismatch(cause=cause, strength=0.8).exact().values()
+        assert has_row("mismatch", f"`{cause}`", *test.values(), truth["random"])
 
 
 @given(

@@ -66,7 +66,8 @@ def is_heavy_tailed(n_points: int, degree: int, *, random_x: bool, likelihood: b
 
     With uniform x, the gap between the last x and the end of the range is about 1 / n_points, with
     an exponential tail, and a fit's error in a gap g grows like exp(4 degree sqrt(g)). Rare wide
-    gaps dominate the mean unless n_points is well above degree squared.
+    gaps dominate the mean unless n_points is well above degree squared. The rule's constants come
+    from simulation.
 
     A likelihood divides by the fitted variance, and lacks a fourth moment if that rests on eight
     residual degrees of freedom or fewer.
