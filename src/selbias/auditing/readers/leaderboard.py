@@ -37,8 +37,8 @@ def read_transposed(table: UserTable, options: AuditOptions) -> Reading:
         raise InputError("No column holds scores. Give each example or fold a column of numbers.")
     if not options.given("columns") and series_in(numeric) != numeric:
         others = [name for name in numeric if name not in columns]
-        is_shorter = 0 < len(others) < len(columns)
-        choice = Answer(ignore=options.ignoring(others)) if is_shorter else Answer(columns=columns)
+        is_long = others and len(columns) > 60  # Ignored settings cannot name the candidates.
+        choice = Answer(ignore=options.ignoring(others)) if is_long else Answer(columns=columns)
         reason = "Some columns may be settings or summaries, not scores on one example or fold."
         raise Question(reason, Answer(f"the scores are in {listing(columns, 3)}") + choice)
 
