@@ -20,7 +20,7 @@ Names = list[str] | None
 
 
 def _option(metavar: str, text: str) -> Any:
-    """An option with its help. Counts are declared as text, so that 1e6 is one."""
+    """Return an option with its help. Counts are declared as text, so that 1e6 is one."""
     return Option(metavar=metavar, help=text)
 
 
@@ -110,13 +110,13 @@ def plan(
 
 
 def _command(files: list[Path], outputs: list[str], options: dict[str, Any]) -> str:
-    """The `selbias audit` command with these options, quoted for a shell."""
+    """Return the `selbias audit` command with these options, quoted for a shell."""
     flags = [word for name, value in options.items() for word in _flags(name, value)]
     return f"selbias audit {_shell_files(files)} {shlex.join(flags + outputs)}"
 
 
 def _flags(name: str, value: Any) -> list[str]:
-    """One option as words of a command."""
+    """Return one option as words of a command."""
     flag = f"--{name.replace('_', '-')}"
     if isinstance(value, bool):
         return [flag if value else "--lower-is-better"]
@@ -131,7 +131,7 @@ def _flags(name: str, value: Any) -> list[str]:
 
 
 def _shell_files(files: list[Path]) -> str:
-    """The files as shell words, or, if they are many, as a pattern that matches just them."""
+    """Return the files as shell words or, if they are many, as a pattern that matches just them."""
     names = [f"./{file}" if str(file).startswith("-") else str(file) for file in files]
     if len(files) > MOST_LISTED_FILES and len({len(file.parts) for file in files}) == 1:
         pattern = str(Path(*map(_wildcard, zip(*(file.parts for file in files), strict=True))))
@@ -141,13 +141,13 @@ def _shell_files(files: list[Path]) -> str:
 
 
 def _wildcard(names: tuple[str, ...]) -> str:
-    """A pattern for these names: what they all start with, and then anything."""
+    """Return a pattern for these names: their common prefix, and then anything."""
     start = commonprefix(names)  # noqa: RUF071
     return start if len(set(names)) == 1 else f"{start}*"
 
 
 def _given(arguments: dict[str, Any], *own: str) -> dict[str, Any]:
-    """The arguments that go on to the function of the same name."""
+    """Return the arguments that go on to the function of the same name."""
     skipped = ("as_json", *own)
     return {k: value for k, value in arguments.items() if value is not None and k not in skipped}
 

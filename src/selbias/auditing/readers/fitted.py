@@ -1,21 +1,19 @@
-"""Fitted scikit-learn searches: refitted row by row if that can be done, or else by their folds."""
+"""Fitted scikit-learn searches, read row by row if they can be refitted, or else by their folds."""
 
 import re
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
 import pandas as pd
 
-from selbias.auditing import refit as refitting
+from selbias.auditing import refit
 from selbias.auditing.fitting import Split
 from selbias.auditing.metrics import metric_named
 from selbias.auditing.options import AuditOptions
 from selbias.auditing.out_of_fold import fold_scores
-from selbias.auditing.readers import Reading, programs
-from selbias.auditing.readers.grid import FOLDS, independent_rows, numbered
+from selbias.auditing.readers import Reading, grid, programs
 from selbias.auditing.readers.programs import SearchResults, read_folds
 from selbias.auditing.readers.question import Answer, Question, asking
 from selbias.auditing.readers.table import UserTable
@@ -40,49 +38,81 @@ def read_searches(
         raise InputError("Give both X and y, as they were given to the search's fit.")
     each = [_results(search, options) for search in searches]
     scored = [(search, own.scorer) for search, own in zip(searches, each, strict=True)]
-    if len(scorings := {repr(refitting.scoring_of(*pair)) for pair in scored}) > 1:
+    if len(scorings := {repr(refit.scoring_of(*pair)) for pair in scored}) > 1:
         reason = f"only if they share a scorer, and these have {listing(sorted(scorings))}"
         raise InputError(f"Searches are audited together {reason}. Give all the same scoring=.")
     results = each[0] if len(each) == 1 else _combined(searches, each)
-    return asking(partial(_read, scored, features, target), results, options)
+    return asking(_Searches.read, _Searches(scored, results, features, target), options)
 
 
-def _read(
-    scored: list[tuple[Any, str]],
-    features: Any,
-    target: Any,
-    results: SearchResults,
-    options: AuditOptions,
-) -> Reading:
-    """Read the searches row by row if they can be refitted, or else by their folds."""
-    searches, notes = [search for search, _ in scored], [*results.notes]
-    splits = reading = None
-    if features is not None:
-        if len(target) != (n_rows := getattr(features, "shape", [None])[0] or len(features)):
-            raise InputError(f"y has {len(target):,} values, and X has {n_rows:,} rows.")
+class _Searches(NamedTuple):
+    """Fitted searches with their combined results and, if the user gave it, their data."""
+
+    scored: list[tuple[Any, str]]
+    """Each search, with the name of its scorer."""
+    results: SearchResults
+    features: Any
+    target: Any
+
+    def read(self, options: AuditOptions) -> Reading:
+        if self.features is not None:
+            reading = self._with_data(options)
+        elif any(refit.obstacle(*pair, None) for pair in self.scored):
+            reading = self._by_folds(options, None)
+        else:
+            advice = "With X and y it is narrower, unless the fit had sample weights."
+            reading = self._by_folds(options, None, advice)
+
+        groups = getattr(reading.scores, "groups", None)
+        if groups is not None and not options.given("group"):
+            blocks = f"{groups.max() + 1} blocks of consecutive rows, since the splits follow time"
+            reading = reading._replace(independent=blocks)
+        labels, best = reading.candidates.labels, int(getattr(self.scored[0][0], "best_index_", -1))
+        return reading._replace(chosen=labels.index(best) if best in labels else None)
+
+    def _with_data(self, options: AuditOptions) -> Reading:
+        """Refit the candidates, or else read the folds and say why."""
+        scored, results, x, y = self
+        if len(y) != (n_rows := getattr(x, "shape", [None])[0] or len(x)):
+            raise InputError(f"y has {len(y):,} values, and X has {n_rows:,} rows.")
+        metric = None if options.metric is None else metric_named(options.metric)
+        own = refit.scoring_of(*scored[0])
+        if metric and refit.metric_of(own) not in (None, metric):
+            raise InputError(f"The search picked by {own}, not {metric.name}. Leave metric= out.")
+
+        splits = None
         try:
-            splits = _shared_splits(searches, features, target, options.group)
-            reading = _refitted(scored, results, options, features, target, splits)
-        except refitting.CannotRefitError as reason:
-            notes.append(f"The candidates were not refitted to score each row. {reason}")
+            splits = _shared_splits([search for search, _ in scored], x, y, options.group)
+            groups = None if options.group is None else grid.numbered(options.group, len(y))
+            scores, notes = refit.refit(
+                scored, x, y, splits, metric=metric, groups=groups, workers=options.workers
+            )
+        except refit.CannotRefitError as reason:
             options = options.without("group", "workers")
             options = options if len(results.scores) == 1 else options.without("metric")
-    elif not any(refitting.obstacle(*pair, None) for pair in scored):
-        notes.append("With X and y it is narrower, unless the fit had sample weights.")
-    if reading is None:
-        splits = splits or _made_up_splits(searches, len(results.scores))
-        reading = _by_folds(results._replace(notes=notes), options, splits)
+            note = f"The candidates were not refitted to score each row. {reason}"
+            return self._by_folds(options, splits, note)
 
-    groups = getattr(reading.scores, "groups", None)
-    if groups is not None and not options.given("group"):
-        blocks = f"{groups.max() + 1} blocks of consecutive rows, since the splits follow time"
-        reading = reading._replace(independent=blocks)
-    labels, best = results.candidates.labels, int(getattr(searches[0], "best_index_", -1))
-    return reading._replace(chosen=labels.index(best) if best in labels else None)
+        options.allow("a search that is refitted", "score", "group", "workers")
+        n_tested, n_candidates = scores.values.shape
+        opening = f"Read {count(n_tested, 'row')} and {count(n_candidates, 'candidate')}."
+        notes = [opening, *notes, *results.notes]
+        return Reading(scores, results.candidates, notes, grid.independent_rows(scores, options))
+
+    def _by_folds(self, options: AuditOptions, splits: list[Split] | None, *notes: str) -> Reading:
+        results = self.results._replace(notes=[*self.results.notes, *notes])
+        n_splits = len(results.scores)
+        splits = splits or _made_up_splits([search for search, _ in self.scored], n_splits)
+        if options.folds or n_splits == 1:
+            return read_folds(results, options)
+        if splits is None:
+            reason = "The search does not show whether its splits overlap."
+            raise Question(reason, Answer(folds=grid.FOLDS))
+        return read_folds(results, options, fold_scores(results.scores, splits))
 
 
 def _results(search: Any, options: AuditOptions) -> SearchResults:
-    """One search's results, with NaN for a candidate that scored `error_score`."""
+    """Return one search's results, with NaN for a candidate that scored `error_score`."""
     if not isinstance(recorded := getattr(search, "cv_results_", None), dict):
         raise InputError(
             f"This {type(search).__name__} has no table of results by split. Fit a search such as "
@@ -93,7 +123,9 @@ def _results(search: Any, options: AuditOptions) -> SearchResults:
     results = programs.search_results(UserTable(pd.DataFrame(columns)), options, rule)
     if callable(rule):
         results.notes.append("The best mean score is audited, which may not be what refit= picked.")
-    # 0 would beat any neg_ score. But if all have it, as under leave-one-out, it is a real score.
+
+    # An error_score of 0 would beat any neg_ score. If every candidate has it on some split, as
+    # under leave-one-out, it is a real score.
     marked = results.scores == (np.nan if isinstance(error_score, str | None) else error_score)
     failed = marked.all(axis=0) if marked.any(axis=0).all() else marked.any(axis=0)
     return results._replace(scores=np.where(failed, np.nan, results.scores))
@@ -111,38 +143,15 @@ def _combined(searches: list[Any], each: list[SearchResults]) -> SearchResults:
     return SearchResults(each[0].scorer, np.hstack([own.scores for own in each]), candidates, notes)
 
 
-def _refitted(
-    scored: list[tuple[Any, str]],
-    results: SearchResults,
-    options: AuditOptions,
-    x: Any,
-    y: Any,
-    splits: list[Split],
-) -> Reading:
-    metric = None if options.metric is None else metric_named(options.metric)
-    scoring = refitting.scoring_of(*scored[0])
-    if metric and isinstance(scoring, str) and refitting.metric_of(scoring) not in (None, metric):
-        raise InputError(f"The search picked by {scoring}, not {metric.name}. Leave metric= out.")
-    groups = None if options.group is None else numbered(options.group, len(y))
-    scores, notes = refitting.refit(
-        scored, x, y, splits, metric=metric, groups=groups, workers=options.workers
-    )
-    options.allow("a search that is refitted", "score", "group", "workers")
-    n_tested, n_candidates = scores.values.shape
-    read = f"Read {count(n_tested, 'row')} and {count(n_candidates, 'candidate')}."
-    notes = [read, *notes, *results.notes]
-    return Reading(scores, results.candidates, notes, independent_rows(scores, options))
-
-
 def _shared_splits(searches: list[Any], features: Any, target: Any, groups: Any) -> list[Split]:
-    splits, *others = (refitting.splits_of(each, features, target, groups) for each in searches)
+    splits, *others = (refit.splits_of(each, features, target, groups) for each in searches)
     if any(joblib.hash(other) != joblib.hash(splits) for other in others):
         raise InputError(_OTHER_SPLITS)
     return splits
 
 
 def _made_up_splits(searches: list[Any], n_splits: int) -> list[Split] | None:
-    """Splits of made-up rows that overlap as the searches' own did, if their splitter allows."""
+    """Return splits of made-up rows that overlap as the searches' own did, or None if unknown."""
     splitter = searches[0].cv
     kind = type(splitter).__name__
     sizes = [getattr(splitter, name, None) for name in ("test_size", "train_size", "gap")]
@@ -159,11 +168,3 @@ def _made_up_splits(searches: list[Any], n_splits: int) -> list[Split] | None:
         return None
     rows = np.arange(n_rows)
     return _shared_splits(searches, rows[:, None], rows % 2, rows)
-
-
-def _by_folds(results: SearchResults, options: AuditOptions, splits: list[Split] | None) -> Reading:
-    if options.folds or len(results.scores) == 1:
-        return read_folds(results, options)
-    if splits is None:
-        raise Question("The search does not show whether its splits overlap.", Answer(folds=FOLDS))
-    return read_folds(results, options, fold_scores(results.scores, splits))
