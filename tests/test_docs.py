@@ -13,8 +13,8 @@ import pytest
 from selbias.lecture import interactive
 from selbias.lecture.gallery import load_all, pages
 from selbias.placeholders import fill_placeholders
-from selbias.results.about import About
 from selbias.results.folder import load, read_about
+from selbias.results.result import About
 from selbias.study.study import Study
 
 ROOT = Path(__file__).parent.parent

@@ -17,8 +17,7 @@ from selbias.engine.streams import Cell
 from selbias.errors import InputError, RunError, blame, choose
 from selbias.experiment import OVERALL, Claim, series_name
 from selbias.plots.placement import ASKED_FOR, Design
-from selbias.results.about import About
-from selbias.results.result import Result
+from selbias.results.result import About, Result
 from selbias.results.summary import settings_table
 from selbias.study.figure_spec import FigureSpec
 from selbias.study.file import MAX_RUNS, Samples

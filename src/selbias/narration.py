@@ -11,11 +11,10 @@ import pandas as pd
 from selbias.engine.streams import Cell
 from selbias.errors import InputError
 from selbias.figure_tables import OneRun, one_run
-from selbias.results.about import About
-from selbias.results.dimensions import outcome_groups
 from selbias.results.folder import Folder, default_folder
 from selbias.results.report import WIDTH
-from selbias.results.result import Result
+from selbias.results.result import About, Result
+from selbias.results.summary import outcome_groups
 from selbias.results.wording import printable, standing
 from selbias.study.figure_spec import FigureSpec, Look
 from selbias.study.file import MAX_RUNS

@@ -22,9 +22,8 @@ from selbias.errors import InputError, RunError, choose
 from selbias.parameters import nest, spell
 from selbias.plots.placement import matching
 from selbias.results import wording
-from selbias.results.about import About
-from selbias.results.dimensions import is_numeric, varying
-from selbias.results.summary import settings_table
+from selbias.results.result import About
+from selbias.results.summary import is_numeric, settings_table, varying
 from selbias.study.figure_spec import FigureSpec
 from selbias.study.file import MAX_RUNS
 from selbias.study.study import Study

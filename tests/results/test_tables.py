@@ -118,6 +118,7 @@ def test_csv_holds_no_formula_and_leaves_negative_entries_alone():
     table = Table({"=name": [*formulas, *entries]})
     written = pd.read_csv(StringIO(table.to_csv(index=False)))
     assert written.to_dict("list") == {"'=name": [f"'{text}" for text in formulas] + entries}
+    assert table.assign(b=1).to_csv(columns=table.columns) == table.to_csv()
     assert table.to_csv(index=False, escape=False).startswith("=name\n=1+1\n")
 
 

@@ -17,8 +17,7 @@ from selbias.engine.streams import Cell
 from selbias.engine.workers import Workers
 from selbias.errors import InputError
 from selbias.progress import progress
-from selbias.results.about import About
-from selbias.results.result import Result
+from selbias.results.result import About, Result
 from selbias.results.runs import Spool
 from selbias.results.summary import tables
 from selbias.study.study import Study

@@ -19,8 +19,8 @@ from selbias.errors import InputError
 from selbias.plots.placement import SCORES, Design, Part, stem
 from selbias.plots.style import COLOURS, GREY, INK, OTHER_OUTCOMES, PALETTE, SHADES, dotted
 from selbias.plots.words import Words, capital, of_root, uncapital
-from selbias.results.dimensions import is_numeric, ranks, varying
 from selbias.results.result import Result
+from selbias.results.summary import is_numeric, ranks, varying
 from selbias.results.wording import has_heavy_tails, run_counts
 
 

@@ -22,12 +22,18 @@ from selbias.plots.placement import ASKED_FOR, SCORES, UNASKED, Design, Limit, m
 from selbias.plots.replay import replay
 from selbias.plots.sweep import Dots, Lines
 from selbias.plots.words import Words
-from selbias.results import dimensions
-from selbias.results.about import About
 from selbias.results.comparing import MEASURES
-from selbias.results.dimensions import has_own, is_numeric, outcome_groups, varied, varying
 from selbias.results.folder import Writers
-from selbias.results.result import Result
+from selbias.results.result import About, Result
+from selbias.results.summary import (
+    checked,
+    has_own,
+    is_numeric,
+    measures_as_outcomes,
+    outcome_groups,
+    parameters,
+    varying,
+)
 from selbias.study.figure_spec import FigureSpec, Format, Look, Style, file_names
 from selbias.study.file import Samples
 
@@ -90,9 +96,7 @@ def charts_of(result: Result, spec: FigureSpec, limit: Limit) -> list[Chart]:
     rows = result.summary
     if spec.baseline is not None:
         rows = pd.concat([_differences(result, spec, outcome) for outcome in spec.outcomes])
-    return _charts(
-        rows, dimensions.varied(rows, result.about), Words.of(result, spec), limit, result
-    )
+    return _charts(rows, result.about.varied(rows), Words.of(result, spec), limit, result)
 
 
 def named_charts(result: Result, name: str, spec: FigureSpec) -> dict[str, Chart]:
@@ -129,7 +133,7 @@ def _asked_for(
         return limit._replace(figures=1) if only_one else limit
 
     if not isinstance(result, Result):
-        rows = dimensions.checked(result, "Unless it is given a result, plot()")
+        rows = checked(result, "Unless it is given a result, plot()")
         return _charts_of_rows(rows, keys, within(ASKED_FOR))
     if "kind" in keys:
         return charts_of(result, completed(FigureSpec.parse(keys), result), within(ASKED_FOR))
@@ -144,12 +148,12 @@ def _asked_for(
 def _charts_of_rows(rows: pd.DataFrame, keys: Mapping[str, Any], limit: Limit) -> list[Chart]:
     """The charts of a user's rows. Measures of performance take the place of outcomes."""
     labels, subject = rows.attrs.get("labels", {}), ", ".join(rows["outcome"].unique())
-    rows, names = rows.copy(), [*dimensions.parameters(rows), *rows["outcome"].unique()]
+    rows, names = rows.copy(), [*parameters(rows), *rows["outcome"].unique()]
     rows.attrs = {}  # pandas would copy them at every step.
-    if dimensions.has_own(rows, "measure"):
-        rows["outcome"], labels = dimensions.measures_as_outcomes(rows), labels | MEASURES
+    if has_own(rows, "measure"):
+        rows["outcome"], labels = measures_as_outcomes(rows), labels | MEASURES
     words = Words(spec_of_rows(rows, keys), subject, labels, names)
-    return _charts(rows, dimensions.parameters(rows), words, limit, None)
+    return _charts(rows, parameters(rows), words, limit, None)
 
 
 def _charts(
@@ -157,7 +161,7 @@ def _charts(
 ) -> list[Chart]:
     design = Design(rows, words.spec, swept, chain(*result.about.claims) if result else ())
     kind = KINDS.get(words.spec.kind) or (
-        Lines if dimensions.is_numeric(design.rows[design.places["x"]]) else Dots
+        Lines if is_numeric(design.rows[design.places["x"]]) else Dots
     )
     return [kind(design, part, words, result) for part in design.parts(limit)]
 
@@ -249,7 +253,7 @@ def tables_read(about: About) -> set[str]:
 def _suited(result: Result) -> list[FigureSpec]:
     """The default figures for a result of this shape."""
     summary, keys = result.summary, result.about.default_figure
-    if swept := varied(summary, result.about):
+    if swept := result.about.varied(summary):
         specs = [_loosened(FigureSpec.parse({"kind": "sweep", **keys}), result)]
         n_ranges = sum(is_numeric(summary[name]) and summary[name].nunique() > 2 for name in swept)
         if n_ranges > 1 and not keys:

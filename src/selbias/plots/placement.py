@@ -16,7 +16,7 @@ from selbias.arrays import Ints
 from selbias.errors import InputError
 from selbias.experiment import OVERALL, Claim
 from selbias.parameters import spell
-from selbias.results.dimensions import has_own, is_numeric, ranks, varying
+from selbias.results.summary import has_own, is_numeric, ranks, varying
 from selbias.results.wording import plain
 from selbias.study.figure_spec import FigureSpec
 

@@ -27,7 +27,7 @@ from selbias.plots.style import (
     write,
 )
 from selbias.plots.words import signed, uncapital
-from selbias.results.dimensions import is_numeric
+from selbias.results.summary import is_numeric
 from selbias.results.wording import median_basis
 
 MOST_LARGE_DOTS = 30

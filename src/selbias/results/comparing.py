@@ -16,10 +16,10 @@ import pandas as pd
 from selbias.arrays import Bools, Floats, Ints
 from selbias.errors import InputError, choose
 from selbias.experiment import COLUMNS, OVERALL
-from selbias.results.dimensions import ranks
 from selbias.results.first_runs import FIRST_RUNS, median_interval, sorted_median
 from selbias.results.means import Mean, Traits
 from selbias.results.runs import Groups, KeptRuns, KeptSeries
+from selbias.results.summary import ranks
 
 MEASURES = {
     "bias": "Bias",

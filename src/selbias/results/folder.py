@@ -20,8 +20,7 @@ from pyarrow import csv
 
 from selbias.errors import InputError
 from selbias.parameters import spell
-from selbias.results.about import About
-from selbias.results.result import Result
+from selbias.results.result import About, Result
 from selbias.results.summary import as_text
 from selbias.results.tables import FORMULA, spreadsheet
 from selbias.results.wording import UNEXPLAINED

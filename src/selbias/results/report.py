@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
 from itertools import chain, islice
 from textwrap import shorten
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from selbias.experiment import OVERALL, series_name
 from selbias.parameters import describe
 from selbias.results import wording
-from selbias.results.about import About
-from selbias.results.dimensions import outcome_groups, varied
+from selbias.results.summary import outcome_groups
 from selbias.results.tables import side_by_side, with_level
+
+if TYPE_CHECKING:
+    from selbias.results.result import About, Result
 
 MOST_ROWS = 60
 MOST_LISTED = 10
@@ -46,8 +48,9 @@ def as_html(report: Report) -> str:
     return wording.without_maths("\n".join(map(html, report)))
 
 
-def of_summary(summary: pd.DataFrame, about: About, log: pd.DataFrame) -> Report:
+def of_result(result: "Result") -> Report:
     """The report of a result: its means, then any slips in its claims, its log and its notes."""
+    summary, about, log = result.summary, result.about, result.log
     yield from _of_rows(summary, about, MEANS, source="The summary")
     named = {name for claim in chain(*about.claims) for name in (claim.outcome, claim.truth)}
     for name in sorted(named.difference(summary["outcome"].unique(), about.labels)):
@@ -57,15 +60,15 @@ def of_summary(summary: pd.DataFrame, about: About, log: pd.DataFrame) -> Report
     yield from (text for key, text in about.labels.items() if key.startswith("note:"))
 
 
-def of_differences(differences: pd.DataFrame, about: About) -> Report:
+def of_differences(differences: pd.DataFrame, about: "About") -> Report:
     """The report of the rows that `Result.compare` returns."""
     caption = f"Each level minus {differences['baseline'].iloc[0]}, paired run by run. {MEANS}"
     return _of_rows(differences, about, caption, source="In Python, result.compare()")
 
 
-def _of_rows(rows: pd.DataFrame, about: About, caption: str, source: str) -> Report:
+def _of_rows(rows: pd.DataFrame, about: "About", caption: str, source: str) -> Report:
     """The heading, the means, the medians where a mean cannot stand alone, and the remarks."""
-    swept = varied(rows, about)
+    swept = about.varied(rows)
     parts = _parts(rows, swept)
     shown = pd.concat(parts)
     means = [_table(part, swept, MEAN_COLUMNS) for part in parts]
@@ -87,7 +90,7 @@ def _of_rows(rows: pd.DataFrame, about: About, caption: str, source: str) -> Rep
         yield "\n".join(remarks)
 
 
-def _heading(summary: pd.DataFrame, about: About) -> str:
+def _heading(summary: pd.DataFrame, about: "About") -> str:
     runs = wording.run_counts(summary["runs"])
     if (cells := summary["cell"].nunique()) > 1:
         runs = f"{cells:,} cells of {runs}"
@@ -138,7 +141,7 @@ def _cut_short(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([table.head(MOST_ROWS), pd.DataFrame("...", dots, table.columns)])
 
 
-def _left_out(rows: pd.DataFrame, about: About, swept: list[str]) -> list[str]:
+def _left_out(rows: pd.DataFrame, about: "About", swept: list[str]) -> list[str]:
     """The lines that list failed runs, cells short of the precision, and skipped cells."""
 
     def failure(row: pd.Series) -> str:
@@ -155,9 +158,9 @@ def _left_out(rows: pd.DataFrame, about: About, swept: list[str]) -> list[str]:
     return lines + _listed("Skipped as invalid:", about.skipped, len(about.skipped))
 
 
-def _errors_and_warnings(log: pd.DataFrame, summary: pd.DataFrame, about: About) -> list[str]:
+def _errors_and_warnings(log: pd.DataFrame, summary: pd.DataFrame, about: "About") -> list[str]:
     """Each distinct message of the log, with its count in all cells and where it first occurred."""
-    swept, cells = varied(summary, about), summary.drop_duplicates("cell").set_index("cell")
+    swept, cells = about.varied(summary), summary.drop_duplicates("cell").set_index("cell")
     distinct = log.groupby(["kind", "message"], as_index=False).agg(
         total=("count", "sum"), cell=("cell", "first"), first_run=("first_run", "first")
     )

@@ -13,8 +13,8 @@ import pyarrow as pa
 from selbias.arrays import Bools, Floats, Ints
 from selbias.errors import InputError
 from selbias.experiment import OVERALL, series_name
-from selbias.results.dimensions import parameters
 from selbias.results.means import DEPENDENT_RUNS, Mean, Traits, mean_from_sums
+from selbias.results.summary import parameters
 from selbias.results.wording import has_heavy_tails
 
 HOW_TO_KEEP = "Run the study again with --keep-runs, or keep_runs=True in Python."

@@ -1,7 +1,7 @@
 """Tables of means and their errors, and the escaping of text for LaTeX, Markdown and CSV."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from html import escape
 from pathlib import Path
 from typing import IO, Any
@@ -11,8 +11,8 @@ import pandas as pd
 
 from selbias.errors import InputError, choose
 from selbias.experiment import OVERALL
-from selbias.results import dimensions, wording
-from selbias.results.dimensions import ranks, texts, varying
+from selbias.results import summary, wording
+from selbias.results.summary import ranks, texts, varying
 
 Destination = str | Path | IO[str] | None
 
@@ -43,7 +43,7 @@ class Table(pd.DataFrame):
 
     def to_latex(self, buf: Destination = None, **options: Any) -> Any:  # type: ignore[override]
         """The table in LaTeX, with a footnote if it has a rough MCSE."""
-        chosen = Table(self[list(options.pop("columns", None) or self.columns)])
+        chosen = self._chosen(options.pop("columns", None))
         escaped = latex if options.pop("escape", True) else str
         if isinstance(caption := options.get("caption"), str):
             options["caption"] = escaped(caption)
@@ -66,8 +66,8 @@ class Table(pd.DataFrame):
 
     def to_csv(self, *arguments: Any, escape: bool = True, **options: Any) -> Any:
         """The table in CSV, with an apostrophe before any text that would run as a formula."""
-        table = self[list(options.pop("columns", None) or self.columns)]
-        return Table(table)._escaped(spreadsheet if escape else str).to_csv(*arguments, **options)
+        chosen = self._chosen(options.pop("columns", None))
+        return chosen._escaped(spreadsheet if escape else str).to_csv(*arguments, **options)
 
     def __repr__(self) -> str:
         return "\n\n".join(filter(None, [super().__repr__(), self._footnote()]))
@@ -75,6 +75,9 @@ class Table(pd.DataFrame):
     def _repr_html_(self) -> str:
         note = f"<p>{escape(self._footnote())}</p>" * bool(self._footnote())
         return wording.without_maths(f"{pd.DataFrame(self).to_html(border=0)}{note}")
+
+    def _chosen(self, columns: Iterable[Any] | None) -> "Table":
+        return self if columns is None else Table(self[list(columns)])
 
     def _footnote(self) -> str:
         return wording.footnote(map(str, self.to_numpy().flat))
@@ -100,11 +103,13 @@ def table(rows: pd.DataFrame, *, across: str | None = None) -> Table:
         across: The column whose values become the table's columns, such as "level". By default
             the outcomes or the measures do.
     """
-    rows = dimensions.checked(rows, "table()")
-    shown = "measure" if dimensions.has_own(rows, "measure") else "outcome"
+    rows = summary.checked(rows, "table()")
+    shown = "measure" if summary.has_own(rows, "measure") else "outcome"
     if shown == "measure":
-        rows["measure"] = dimensions.measures_as_outcomes(rows)
-    keys = with_level(rows, varying(rows, dimensions.parameters(rows)))
+        rows["measure"] = summary.measures_as_outcomes(rows)
+
+    # The keys are the columns that tell the table's lines apart.
+    keys = with_level(rows, varying(rows, summary.parameters(rows)))
     across = shown if across is None else choose("column", str(across), map(str, rows.columns))
     if "cell" in rows and rows.duplicated([*keys, shown, across]).any():
         keys = ["cell", *keys]
@@ -119,7 +124,10 @@ def table(rows: pd.DataFrame, *, across: str | None = None) -> Table:
         order = np.lexsort([ranks(rows[key]) for key in reversed(keys)])
         rows, headings = rows.iloc[order], headings.iloc[order]
     means = side_by_side(rows, keys, headings, wording.with_error_in_brackets)[columns]
-    if "median" in rows and (heavy := set(headings[wording.has_heavy_tails(rows)])):
+
+    # A column with heavy tails is followed by one of medians, if the rows have any.
+    has_medians = {"median", "median_low", "median_high"} <= set(rows)
+    if has_medians and (heavy := set(headings[wording.has_heavy_tails(rows)])):
         medians = side_by_side(rows, keys, headings, wording.median_with_interval)
         for heading in heavy:
             name = f"{heading}: median of {wording.median_basis(rows['runs'])}"
