@@ -6,8 +6,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from selbias.auditing.margins import ABOVE, BELOW, Leads, Tail, hybrid_bound
-from selbias.auditing.method import HalfSplits, half_splits
+from selbias.auditing.method import (
+    ABOVE,
+    BELOW,
+    Leads,
+    Tail,
+    choose_on_halves,
+    half_splits,
+    hybrid_bound,
+    max_z,
+    mean_correlation,
+)
 from selbias.auditing.scores import Scores, ScoreStack
 
 
@@ -16,7 +25,7 @@ def table(values, **options):
 
 
 def halves_of(values, reach=100.0):
-    return HalfSplits.of(table(values), np.array([reach]))
+    return choose_on_halves(table(values), np.array([reach]))
 
 
 def tail(tables, side):
@@ -108,7 +117,7 @@ def test_choices_match_a_plain_loop(rng, n_examples, n_candidates):
         held_out.append(scores[:, won][~half].mean())
         repeats.append(won[best].mean())
 
-    ours = halves_of(scores, reach=1).choose()
+    ours = halves_of(scores, reach=1)
     assert ours.wins[0] == pytest.approx(wins, abs=1e-6)  # Single precision.
     assert ours.held_out == pytest.approx(np.mean(held_out), abs=1e-6)
     assert ours.repeats == pytest.approx(np.mean(repeats))
@@ -123,9 +132,9 @@ def test_a_long_table_is_folded_without_changing_the_choices(rng, monkeypatch):
     # Each is a mean over 256 splits, of terms whose sd is about one standard error, or 1/3.
     tolerance = 4 * np.sqrt(2 / 256)
     error = stats.sem(scores).mean()
-    assert folded.choose().held_out == pytest.approx(whole.choose().held_out, abs=tolerance * error)
-    assert folded.correlation(weights) == pytest.approx(
-        whole.correlation(weights), abs=tolerance / 3
+    assert folded.held_out == pytest.approx(whole.held_out, abs=tolerance * error)
+    assert mean_correlation(folded.z, weights) == pytest.approx(
+        mean_correlation(whole.z, weights), abs=tolerance / 3
     )
 
 
@@ -139,20 +148,20 @@ def test_few_examples_are_split_in_every_way():
 def test_all_the_halves_give_the_weighted_mean_correlation(rng):
     scores, wins = rng.normal(size=(11, 4)) + rng.normal(size=(11, 1)), np.array([0.5, 0, 0.3, 0.2])
     expected = wins @ np.corrcoef(scores.T) @ wins
-    assert halves_of(scores).correlation(wins[None]) == pytest.approx(expected, abs=1e-5)
+    assert mean_correlation(halves_of(scores).z, wins[None]) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("n_candidates", [1, 30])
 def test_the_largest_z_score_is_that_of_so_many_normals(rng, n_candidates):
     scores = rng.normal(size=(400, n_candidates)) * rng.uniform(1, 9, n_candidates)
-    chance = 1 - stats.norm.cdf(halves_of(scores).max_z(0.2)) ** n_candidates
+    chance = 1 - stats.norm.cdf(max_z(halves_of(scores).z, 0.2)) ** n_candidates
     assert abs(chance - 0.2) < 4 * np.sqrt(0.2 * 0.8 / 512)
 
 
 def test_candidates_out_of_reach_add_no_luck(rng):
     scores = rng.normal(size=(50, 30)) - 9 * (np.arange(30) > 0)
-    alone = halves_of(scores[:, :1]).max_z(0.05)
-    assert halves_of(scores, reach=1).max_z(0.05) == pytest.approx(alone)
+    alone = max_z(halves_of(scores[:, :1]).z, 0.05)
+    assert max_z(halves_of(scores, reach=1).z, 0.05) == pytest.approx(alone)
 
 
 def test_rivals_match_paired_t_tests(rng):

@@ -40,7 +40,7 @@ from threadpoolctl import threadpool_limits
 
 import selbias
 from selbias import Tuning
-from selbias.models import neighbours
+from selbias.experiments.tuning import learners
 from tests.agreement import row
 from tests.toys import assert_same, write
 
@@ -132,8 +132,8 @@ def test_neighbours_agree_with_scikit_learn_whatever_the_scales(classes, seed):
     rng = np.random.default_rng(seed)
     x = np.c_[rng.normal(size=(60, 3)) * [1e-6, 1, 1e6] + [0, 1e6, 0], np.full(60, 0.1)]
     y = rng.integers(4, size=40)
-    near = y[neighbours.nearest(x[:40], x[40:], 6)]
-    ours = (neighbours.vote if classes else neighbours.average)(near, np.array([2, 6]))
+    near = y[learners.nearest(x[:40], x[40:], 6)]
+    ours = (learners.vote if classes else learners.average)(near, np.array([2, 6]))
     kind = KNeighborsClassifier if classes else KNeighborsRegressor
     theirs = [scaled(kind(k)).fit(x[:40], y).predict(x[40:]) for k in (2, 6)]
     np.testing.assert_allclose(ours, theirs)

@@ -11,10 +11,15 @@ from math import comb
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy
 
 from selbias.arrays import Bools, Floats, Ints
-from selbias.auditing.margins import ABOVE, BELOW, Leads, Tail, Z, hybrid_bound
 from selbias.auditing.scores import MAX_ROWS, Scores, ScoreStack, sum_of_squares
+
+BELOW, ABOVE = 0, 1
+
+Z = 1.959963984540054
+"""The standard errors on each side of a normal 95% interval."""
 
 N_SPLITS = 256
 """Each split is used both ways round. Monte Carlo error is then 2% of the interval's width."""
@@ -26,7 +31,7 @@ CREDIT = 0.7
 """The largest share of the estimated optimism that a winner gets back for winning on halves."""
 
 CAUTION, MIN_NOISE = 1 / 3, 0.06
-"""The share of unshared noise that the held-out score keeps: with one dominant choice; at least."""
+"""The share of unshared noise that the held-out score keeps, at the most and at the least."""
 
 HALF_TIE = 1e-5
 """Scores on a half that are this close, in their unit, differ by single precision's rounding."""
@@ -71,27 +76,26 @@ def winner_intervals(scores: Scores) -> Interval:
     return _interval(scores, stack, Leads.of(stack))
 
 
-def _interval(scores: Scores, stack: ScoreStack, leads: Leads) -> Interval:
+def _interval(scores: Scores, stack: ScoreStack, leads: "Leads") -> Interval:
     observed = stack.means.max(axis=1)
     below, above = Tail.of(stack, stack.winner, BELOW), Tail.of(stack, stack.winner, ABOVE)
 
     # The estimate: search again on each half, and score its choice on the other.
-    halves = HalfSplits.of(stack, reach=below.margin(REACH * Z))
-    wins, held_out, repeats = halves.choose()
+    z, wins, held_out, repeats = choose_on_halves(stack, reach=below.margin(REACH * Z))
     held_out = np.minimum(held_out, observed)
     optimism = np.vecdot(wins, stack.means) - held_out
     estimate = held_out + CREDIT * repeats**2 * optimism
 
     # A margin below the held-out score. Noise that the choices do not share averages out.
     same = np.vecdot(wins, wins)
-    shared = np.clip(halves.correlation(wins), same, 1)
+    shared = np.clip(mean_correlation(z, wins), same, 1)
     noise = np.sqrt(shared + (1 - shared) * np.maximum(CAUTION * same, MIN_NOISE))
     held_out_bound = held_out - Tail.of(stack, wins, BELOW).moved(optimism).margin(Z * noise)
 
     # The most that selection can have added, however the candidates differ in noise.
     distance = leads.distance_to_tie(error=np.sqrt(below.variance / (stack.n_rows - 1)))
-    z = hybrid_bound(halves.max_z(chance=0.05), distance, chance=0.025 / 0.95)
-    selection_bound = observed - np.where(below.variance > 0, below.margin(z), 0)
+    winners_z = hybrid_bound(max_z(z, chance=0.05), distance, chance=0.025 / 0.95)
+    selection_bound = observed - np.where(below.variance > 0, below.margin(winners_z), 0)
 
     # Wilson's bound for a mistake that never happened: about four may have been due.
     mistakes_bound = observed - Z**2 * scores.step / (1 + Z**2 * scores.step)
@@ -105,6 +109,9 @@ def _interval(scores: Scores, stack: ScoreStack, leads: Leads) -> Interval:
 class HalfChoices(NamedTuple):
     """Which candidates win on one half of the examples, and how they score on the other."""
 
+    z: Floats
+    """`(n_tables, n_candidates, n_splits)`: the z-score of the smaller half against the whole.
+    These vary, jointly, as the observed scores do around the true ones."""
     wins: Floats
     """`(n_tables, n_candidates)`: each candidate's share of the halves won. Ties are shared."""
     held_out: Floats
@@ -113,44 +120,22 @@ class HalfChoices(NamedTuple):
     """`(n_tables,)`: the share of halves on which the real winner is best, alone or not."""
 
 
-class HalfSplits(NamedTuple):
-    """Each contender's score on each half of the examples, in single precision."""
+def choose_on_halves(stack: ScoreStack, reach: Floats) -> HalfChoices:
+    """Choose a winner on each half, among the candidates within `reach` of the best mean."""
+    n, best = stack.n_rows, stack.means.max(axis=1)
+    behind = best[:, None] - stack.means
+    contends = stack.best | (stack.distinct & (behind <= reach[:, None]))
+    rows = _standardised_rows(stack, contends)
+    z = rows.mT @ half_splits(rows.shape[1]).T
 
-    stack: ScoreStack
-    z: Floats
-    """`(n_tables, n_candidates, n_splits)`: the z-score of the smaller half against the whole.
-    These vary, jointly, as the observed scores do around the true ones."""
-    unit: Floats
-    """`(n_tables,)`: the unit of the fields below, which keeps them within single precision."""
-    means: Floats
-    """`(n_tables, n_candidates)`: each mean less the best, or minus infinity for no contender."""
-    errors: Floats
-    """`(n_tables, n_candidates)`: the standard error of the smaller half's total."""
+    # Single precision is enough for scores that are measured from the best, in units of `reach`.
+    unit, (squares, _) = np.where(reach > 0, reach, 1), stack.partial_moments
+    means = np.where(contends, -behind / unit[:, None], -np.inf).astype(np.float32)
+    errors = contends * _error_of_half(squares.sum(axis=0), n) / unit[:, None]
 
-    @classmethod
-    def of(cls, stack: ScoreStack, reach: Floats) -> Self:
-        """Score every half, for the candidates that trail the winner by at most `reach`."""
-        behind = stack.means.max(axis=1, keepdims=True) - stack.means
-        contends = stack.best | (stack.distinct & (behind <= reach[:, None]))
-        rows = _standardised_rows(stack, contends)
-        z = rows.mT @ half_splits(rows.shape[1]).T
-
-        squares, _ = stack.partial_moments
-        errors = contends * _error_of_half(squares.sum(axis=0), stack.n_rows)
-        unit = np.where(reach > 0, reach, 1)
-        means = np.where(contends, -behind / unit[:, None], -np.inf)
-        return cls(stack, z, unit, means, errors / unit[:, None])
-
-    def choose(self) -> HalfChoices:
-        """Choose a winner on each half, and score it on the other."""
-        n = self.stack.n_rows
-        smaller, larger = self._choose_on(n // 2, z_sign=1), self._choose_on(n - n // 2, z_sign=-1)
-        return HalfChoices(*((one + other) / 2 for one, other in zip(smaller, larger, strict=True)))
-
-    def _choose_on(self, size: int, z_sign: int) -> HalfChoices:
-        stack, n = self.stack, self.stack.n_rows
-        scores = self.z * (z_sign / size * self.errors[..., None]).astype(np.float32)
-        scores += self.means[..., None].astype(np.float32)
+    def choose(size: int, z_sign: int) -> tuple[Floats, Floats, Floats]:
+        scores = z * (z_sign / size * errors[..., None]).astype(np.float32)
+        scores += means[..., None]
         top = scores.max(axis=1, keepdims=True)
         won = np.greater_equal(scores, top - HALF_TIE, out=scores)
 
@@ -158,21 +143,25 @@ class HalfSplits(NamedTuple):
         wins /= wins.sum(axis=1, keepdims=True)
         repeats = (stack.winner[:, None].astype(np.float32) @ won).mean(axis=(1, 2), dtype=float)
         # A choice's total on the other half is its total in all, less that on this half.
-        on_half = stack.means.max(axis=1) + self.unit * top.mean(axis=(1, 2), dtype=float)
-        held_out = (n * np.vecdot(wins, stack.means) - size * on_half) / (n - size)
-        return HalfChoices(wins, held_out, repeats)
+        on_half = best + unit * top.mean(axis=(1, 2), dtype=float)
+        return wins, (n * np.vecdot(wins, stack.means) - size * on_half) / (n - size), repeats
 
-    def correlation(self, weights: Floats) -> Floats:
-        """Return the mean correlation between two candidates drawn with chances `weights`."""
-        norms = np.sqrt(np.vecdot(self.z, self.z))
-        scaled = (weights / np.where(norms > 0, norms, np.inf)).astype(np.float32)
-        mixed = (scaled[:, None] @ self.z)[:, 0]
-        return np.asarray(np.vecdot(mixed, mixed), float)
+    smaller, larger = choose(n // 2, z_sign=1), choose(n - n // 2, z_sign=-1)
+    return HalfChoices(z, *((one + other) / 2 for one, other in zip(smaller, larger, strict=True)))
 
-    def max_z(self, chance: float) -> Floats:
-        """Return the value that the largest z-score of any contender exceeds with this `chance`."""
-        largest = np.hstack([self.z.max(axis=1), -self.z.min(axis=1)])
-        return np.quantile(largest, 1 - chance, axis=1).astype(float)
+
+def mean_correlation(z: Floats, weights: Floats) -> Floats:
+    """Return the mean correlation of the z-scores of two candidates drawn with these `weights`."""
+    norms = np.sqrt(np.vecdot(z, z))
+    scaled = (weights / np.where(norms > 0, norms, np.inf)).astype(np.float32)
+    mixed = (scaled[:, None] @ z)[:, 0]
+    return np.asarray(np.vecdot(mixed, mixed), float)
+
+
+def max_z(z: Floats, chance: float) -> Floats:
+    """Return the value that the largest z-score of any candidate exceeds with this `chance`."""
+    largest = np.hstack([z.max(axis=1), -z.min(axis=1)])
+    return np.quantile(largest, 1 - chance, axis=1).astype(float)
 
 
 @lru_cache(maxsize=4)
@@ -210,3 +199,103 @@ def _error_of_half(squares: Floats, n: int) -> Floats:
     """Return the standard error of the smaller half's total, given `n` rows' sum of `squares`."""
     size = n // 2
     return np.asarray(np.sqrt(squares * (size * (n - size) / (n * (n - 1)))))
+
+
+class Tail(NamedTuple):
+    """The variance of scores as their mean moves to one side. Arrays are `(n_tables,)`."""
+
+    variance: Floats
+    slope: Floats
+    """The variance gained per unit that the mean moves, were that side's scores more common."""
+    n_rows: int
+
+    @classmethod
+    def of(cls, stack: ScoreStack, weights: Floats, side: int) -> Self:
+        """Return the tail `BELOW` or `ABOVE` of the candidates, pooled with these `weights`."""
+        squares, cubes = (np.vecdot(sums, weights) for sums in stack.partial_moments)
+        variance, mean = squares.sum(axis=0) / stack.n_rows, np.vecdot(stack.means, weights)
+        varied = (variance > (1e-12 * mean) ** 2) & (cubes[side] > 0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            distance = cubes[side] / squares[side]
+            slope = distance - variance / distance
+        if stack.min_variance is not None:
+            variance = np.maximum(variance, np.vecdot(stack.min_variance, weights))
+            slope = np.maximum(slope, 0)  # Unequal groups skew the rows, whatever the scores do.
+        # Scores that never varied may yet do so, as far as their range allows.
+        room = abs(stack.extremes[side] - mean)
+        return cls(np.where(varied, variance, 0), np.where(varied, slope, room), stack.n_rows)
+
+    def moved(self, distance: Floats) -> Self:
+        """Return the tail if the mean lay `distance` further to this side, but no narrower."""
+        return self._replace(variance=self.variance + np.maximum(0, self.slope * distance))
+
+    def margin(self, z: float | Floats = Z) -> Floats:
+        """Return the distance at which a true mean is `z` of its own standard errors away.
+
+        This generalises Wilson's score interval. With few rows, `z` grows in the ratio of
+        Student's 95% point to the normal one.
+        """
+        t = z / Z * scipy.special.stdtrit(self.n_rows - 1, 0.975)
+        scale = t**2 / (self.n_rows - 1)
+        shift = scale * self.slope / 2
+        return np.asarray(shift + np.sqrt(shift**2 + scale * self.variance))
+
+
+class Leads(NamedTuple):
+    """The winner's paired differences from each candidate: arrays `(n_tables, n_candidates)`."""
+
+    stack: ScoreStack
+    means: Floats
+    variance: Floats
+    """The variance of each mean lead."""
+    covariance: Floats
+    """The covariance of each mean lead with the winner's mean score."""
+
+    @classmethod
+    def of(cls, stack: ScoreStack) -> Self:
+        squares, products = np.zeros((2, *stack.means.shape))
+        for _, block in stack.deviations():
+            winner = block @ stack.winner[..., None]
+            leads = np.subtract(winner, block, out=block)
+            products += (winner.mT @ leads)[:, 0]
+            squares += sum_of_squares(leads)
+        means, n = stack.means.max(axis=1, keepdims=True) - stack.means, stack.n_rows
+        return cls(stack, means, squares / (n * (n - 1)), products / (n * (n - 1)))
+
+    def rivals(self) -> Bools:
+        """Return whether each candidate is the winner, or a paired t test cannot tell it from it.
+
+        The comparisons share the level of 5%, since the winner was picked for its lead.
+        """
+        stack = self.stack
+        n_comparisons = np.maximum(1, stack.distinct.sum(axis=1, keepdims=True) - 1)
+        t = scipy.special.stdtrit(stack.n_rows - 1, 1 - 0.025 / n_comparisons)
+        close: Bools = self.means <= t * np.sqrt(self.variance)
+        return stack.best | (stack.distinct & close)
+
+    def distance_to_tie(self, error: Floats) -> Floats:
+        """Return how many of its standard errors, `error`, each winner could lose and still win.
+
+        Every other candidate falls with the winner, as far as their scores are correlated.
+        """
+        closing = self.covariance > 0
+        distances = np.full(closing.shape, np.inf)
+        np.divide(self.means * error[:, None], self.covariance, out=distances, where=closing)
+        tied = self.stack.best.sum(axis=1) > 1
+        return np.where(tied, 0, distances.min(axis=1))
+
+
+def hybrid_bound(limit: Floats, distance: Floats, chance: float) -> Floats:
+    """Return the z-score that the winner's exceeds with this `chance`, given that it won.
+
+    This is the hybrid bound of Andrews, Kitagawa and McCloskey (2024): the winner's z-score is a
+    normal variable, truncated to the range from z - `distance` to `limit`.
+    """
+    cdf = scipy.special.ndtr
+    beyond_limit = cdf(-limit)
+    z, stride = limit / 2, limit / 4
+    for _ in range(24):  # Bisection.
+        above, possible = cdf(-z) - beyond_limit, cdf(distance - z) - beyond_limit
+        z = z + np.where(above > chance * possible, stride, -stride)
+        stride = stride / 2
+    return z

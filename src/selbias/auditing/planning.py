@@ -9,7 +9,7 @@ from typing import Any
 import scipy
 from pydantic import Field
 
-from selbias.auditing.margins import Z
+from selbias.auditing.method import Z
 from selbias.auditing.options import flag
 from selbias.auditing.report import count
 from selbias.errors import InputError

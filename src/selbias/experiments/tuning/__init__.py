@@ -1,7 +1,7 @@
 """How much does a real search's best cross-validated score flatter, on real data?
 
-Each run draws rows from a data set (population.py), tunes a learner on them (searches.py), and
-sets three estimates against the winner's score on the other rows (estimates.py). Those files are
+Each run draws rows from a data set (population.py), tunes a learner on them (learners.py), and
+sets three estimates against the winner's score on the other rows (search.py). Those files are
 imported only once there is a cell, since they bring scikit-learn and every worker loads this one.
 """
 
@@ -21,7 +21,7 @@ from selbias.experiments.tuning import inputs
 
 if TYPE_CHECKING:
     from selbias.experiments.tuning.population import Population
-    from selbias.experiments.tuning.searches import Search
+    from selbias.experiments.tuning.search import Search
 
 METHODS = {"best_score": "best score", "nested": "nested", "audit": "the audit"}
 TRIAL_DRAWS = 5
@@ -63,10 +63,8 @@ class Tuning(Experiment):
     """The result of `sklearn.set_config` as a study starts, which travels to the workers."""
 
     def simulate_one(self, rng: Generator) -> Numbers:
-        from selbias.experiments.tuning.estimates import tune
-
         with self._new_search(rng) as search:
-            means, winner, truth, nested, (audited, low, high) = tune(search)
+            means, winner, truth, nested, (audited, low, high) = search.run()
         estimates = np.array([means[winner], nested, audited])
         return {
             "estimate": dict(zip(METHODS, estimates, strict=True)),
@@ -80,17 +78,15 @@ class Tuning(Experiment):
         return [Claim("estimate", "truth", "higher")]
 
     def explain(self, rng: Generator, runs: int, run: int) -> dict[str, Step]:
-        from selbias.experiments.tuning.estimates import tune
-
         with self._new_search(rng) as search:
-            means, winner, truth, nested, (audited, low, high) = tune(search)
-        is_winner, draw = np.arange(len(means)) == winner, search.draw
+            means, winner, truth, nested, (audited, low, high) = search.run()
+        is_winner, n_drawn = np.arange(len(means)) == winner, len(search.draw.drawn)
         scores = {"estimate": means, "truth": np.where(is_winner, truth, np.nan)}
         return {
             "scores": Step(
                 f"The search scores {len(means):,} candidates by cross-validation on the "
-                f"{draw.n_rows:,} rows drawn. The best scores {means[winner]:.4g}. Fitted on all "
-                f"those rows, it scores {truth:.4g} on the other {len(draw.left):,}: its truth.",
+                f"{n_drawn:,} rows drawn. The best scores {means[winner]:.4g}. Fitted on all those "
+                f"rows, it scores {truth:.4g} on the other {len(search.draw.left):,}: its truth.",
                 {**_settings_table(search.candidates), **scores, "winner": is_winner},
             ),
             "estimates": Step(
@@ -118,7 +114,7 @@ class Tuning(Experiment):
         """Draw one run's rows, and yield the search on them. All randomness comes from `rng`."""
         from sklearn import config_context
 
-        from selbias.experiments.tuning.searches import NeighbourSearch, UsersSearch
+        from selbias.experiments.tuning.learners import NeighbourSearch, UsersSearch
 
         draw = self._population.draw(rng, self.n_rows, shuffle_labels=self.shuffle_labels)
         if self._is_default:
@@ -162,15 +158,13 @@ class Tuning(Experiment):
         """Refuse a search whose splits have no truth here, or that fails on every draw."""
         from sklearn import get_config
 
-        from selbias.experiments.tuning.estimates import tune
-
         self._sklearn_config = get_config()
         for seed in range(TRIAL_DRAWS):
             rng = np.random.default_rng(seed)
             try:
                 with warnings.catch_warnings(action="ignore"), self._new_search(rng) as search:
                     search.check_splits()
-                    tune(search, nest=False)
+                    search.run(nest=False)
                     return
             except InputError:
                 raise

@@ -25,20 +25,13 @@ MAX_CLASSES = 20
 
 
 class Draw(NamedTuple):
-    """All the rows in a new order, of which the first `n_rows` are drawn and the others left."""
+    """All the rows in a new order, of which the first are `drawn` and the others `left`."""
 
     features: Any
     y: Any
     groups: Ints | None
-    n_rows: int
-
-    @property
-    def drawn(self) -> Ints:
-        return np.arange(self.n_rows)
-
-    @property
-    def left(self) -> Ints:
-        return np.arange(self.n_rows, len(self.y))
+    drawn: Ints
+    left: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +108,8 @@ class Population:
                 raise ValueError(f"the groups drawn leave under {MIN_LEFT} rows for the truth")
         y = self.y[rng.permutation(len(self)) if shuffle_labels else order]
         features = take(self.features, order)
-        return Draw(features[:, order] if self.is_pairwise else features, y, groups, n_rows)
+        features = features[:, order] if self.is_pairwise else features
+        return Draw(features, y, groups, np.arange(n_rows), np.arange(n_rows, len(self)))
 
 
 @cache

@@ -1,11 +1,10 @@
-"""The two kinds of search: the default nearest neighbours, and the user's own from scikit-learn."""
+"""The two kinds of learner: nearest neighbours in NumPy, and the user's own from scikit-learn."""
 
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn import model_selection as selection
@@ -16,69 +15,20 @@ from sklearn.pipeline import Pipeline
 
 from selbias.arrays import Floats, Ints
 from selbias.auditing import out_of_fold
-from selbias.auditing.fitting import Fitter, Settings, Split, take
+from selbias.auditing.fitting import Fitter, Settings, take
 from selbias.auditing.metrics import METRICS, Metric, RowValues
-from selbias.auditing.predictions import Target
 from selbias.auditing.refit import metric_of, scoring_of
 from selbias.errors import InputError
 from selbias.experiments.tuning.population import Draw
-from selbias.models import neighbours
+from selbias.experiments.tuning.search import Fits, Search
 
 NEIGHBOUR_COUNTS = np.arange(1, 16, 2)
 
+MAX_DISTANCES = 2**18
+"""The number of distances held in memory at once."""
+
 PLAIN_MEANS = ("accuracy", "mean_squared_error", "mean_absolute_error")
 """Metrics whose values on the rows give scikit-learn's score to the last bit, in far less time."""
-
-
-class Fits(NamedTuple):
-    """The scores of candidates that were fitted on the same rows, with NaN for a failure."""
-
-    scores: Floats
-    """`(n_tests, n_candidates)`."""
-    rows: RowValues
-    """The values on each row of the first test set, if they were asked for."""
-    errors: Sequence[Exception] = ()
-
-
-class Search(ABC):
-    """A search on one run's rows: its candidates, its splits, and a way to fit and score."""
-
-    def __init__(
-        self, draw: Draw, candidates: list[Settings], splitter: Any, metric: Metric | None
-    ) -> None:
-        self.draw, self.candidates, self._splitter = draw, candidates, splitter
-        self.splits = self.split(draw.drawn)
-        self.target: Target | None = None
-        """The encoded target, if the audit can score this search row by row."""
-        with suppress(InputError):  # The classes or the folds are too small for the metric.
-            self.target = metric and out_of_fold.search_target(metric, draw.y, self.splits)
-
-    @abstractmethod
-    def fit(
-        self, train: Ints, tests: Sequence[Ints], *, only: int | None = None, by_row: bool = False
-    ) -> Fits:
-        """Fit each candidate, or `only` one, on `train`, and score it on each of the `tests`."""
-
-    def split(self, rows: Ints) -> list[Split]:
-        """Return the search's splits of these rows."""
-        features, y, groups, _ = self.draw
-        groups = None if groups is None else groups[rows]
-        splits = deepcopy(self._splitter).split(take(features, rows), y[rows], groups)
-        return [(rows[train], rows[test]) for train, test in splits]
-
-    def check_splits(self) -> None:
-        """Refuse splits that follow time, or that part the rows of a group."""
-        if out_of_fold.follow_time(self.splits):
-            raise InputError(
-                "The search splits by time, but tuning draws rows at random. To see how far a "
-                "search on a time series flatters, fit it and use selbias.audit(search, X, y)."
-            )
-        groups = self.draw.groups
-        if groups is not None and any(np.isin(groups[a], groups[b]).any() for a, b in self.splits):
-            raise InputError(
-                "The search's splitter parts the rows of a group. Give it one that keeps groups "
-                "whole, such as GroupKFold, or a number of folds."
-            )
 
 
 class NeighbourSearch(Search):
@@ -87,7 +37,7 @@ class NeighbourSearch(Search):
     def __init__(self, draw: Draw, *, classifies: bool) -> None:
         candidates = [{"n_neighbors": count} for count in NEIGHBOUR_COUNTS.tolist()]
         self._metric = METRICS["accuracy" if classifies else "mean_squared_error"]
-        self._predict = neighbours.vote if classifies else neighbours.average
+        self._predict = vote if classifies else average
         with warnings.catch_warnings():  # A small draw may have a class with under five rows.
             warnings.filterwarnings("ignore", "The least populated class")
             super().__init__(draw, candidates, _k_fold(5, draw, classifies), self._metric)
@@ -98,13 +48,58 @@ class NeighbourSearch(Search):
         features, y, rows = self.draw.features, self.draw.y, np.concatenate(tests)
         counts = NEIGHBOUR_COUNTS if only is None else NEIGHBOUR_COUNTS[[only]]
         possible = np.minimum(counts, len(train))
-        near = neighbours.nearest(features[train], features[rows], possible.max())
+        near = nearest(features[train], features[rows], possible.max())
         values, bias = self._metric.signed(self._predict(y[train][near], possible), y[rows])
         values[counts > possible] = np.nan
 
         sizes = np.array([len(test) for test in tests])
         scores = np.add.reduceat(values, sizes.cumsum() - sizes, axis=1) / sizes
         return Fits(scores.T, RowValues(values[:, : sizes[0]], bias))
+
+
+def nearest(train: Floats, test: Floats, count: int) -> Ints:
+    """Return the training rows nearest to each test row, in order: `(n_test, count)`.
+
+    Each feature is scaled by its standard deviation in the training rows.
+    """
+    centre = train.mean(axis=0)
+    train = train - centre
+    spread = np.sqrt(np.einsum("ij,ij->j", train, train) / len(train))
+    scale = np.where(spread > 1e-13 * np.abs(centre), spread, 1)  # A constant is left as it is.
+    train /= scale
+    half_norms = np.vecdot(train, train) / 2
+    parts, step = [], max(MAX_DISTANCES // len(train), 1)
+    for start in range(0, len(test), step):
+        # Half the squared distance, less a term that is the same for all the training rows.
+        distances = half_norms - (test[start : start + step] - centre) / scale @ train.T
+        parts.append(_smallest(distances, count))
+    return np.concatenate(parts)
+
+
+def _smallest(values: Floats, count: int) -> Ints:
+    """Return `values.argsort(axis=1)[:, :count]`, five times as fast, overwriting `values`.
+
+    Each value carries its column in its last bits, which also breaks ties alike on any processor.
+    """
+    bits, last_bits = values.view(np.int64), 2 ** values.shape[1].bit_length() - 1
+    bits &= ~last_bits
+    bits |= np.arange(values.shape[1])
+    values.sort(axis=1)
+    return np.asarray(bits[:, :count] & last_bits)
+
+
+def vote(classes: Ints, counts: Ints) -> Ints:
+    """Return the commonest class among each count of neighbours: `(len(counts), n_test)`.
+
+    `classes` is `(n_test, n_neighbours)`, the nearest first. Ties go to the lowest class.
+    """
+    is_class = classes.T[..., None] == np.arange(classes.max() + 1)
+    return np.asarray(is_class.cumsum(axis=0, dtype=np.int16)[counts - 1].argmax(axis=2))
+
+
+def average(values: Floats, counts: Ints) -> Floats:
+    """Return the mean value among each count of neighbours: `(len(counts), n_test)`."""
+    return np.asarray(values.T.cumsum(axis=0)[counts - 1] / counts[:, None])
 
 
 class UsersSearch(Search):
