@@ -51,6 +51,7 @@ def test_every_layout_of_repeated_folds_gives_the_interval_of_cv_results(repeate
         (records, {"rows": "records"}),
         (records, {"model_column": "model", "example_column": "repeat,fold"}),
         (records.drop(columns="repeat"), {"rows": "records"}),
+        (records.drop(columns=list(keys)), {"rows": "folds", "model_column": "model"}),
         (records.drop(columns=list(keys)), {"rows": "records"}),
         ([f"{name}.csv" for name in repeated], {"rows": "folds"}),
     ]

@@ -261,6 +261,14 @@ def test_out_of_fold_rows_are_offered_as_examples(paste, rng, keys):
     assert not re.search("rows='candidates'|columns=", question(labels.join(right)))
 
 
+def test_out_of_fold_records_are_offered_as_examples(paste, rng):
+    losses = pd.DataFrame(rng.random((60, 2)), columns=["a", "b"])
+    keys = {"id": range(60), "fold": np.arange(60) % 5}
+    records = losses.assign(**keys).melt(list(keys), var_name="model", value_name="loss")
+    expected = audit(losses.to_numpy(), higher_is_better=False)
+    assert paste(records, "one example").high == pytest.approx(expected.high)
+
+
 def test_one_models_right_answers_are_no_leaderboard(paste, saved):
     assert paste(saved("id,correct\n1,1\n2,0\n3,1\n4,1"), "one example").observed == 0.75
 
@@ -290,6 +298,16 @@ def test_a_transposed_table_gives_the_same_answer(rng):
     found, upright = audit(table, rows="candidates", metric="accuracy"), audit(scores)
     assert (found.winner, found.low, found.high) == ("b", upright.low, upright.high)
     assert audit(scores.T, rows="candidates").low == upright.low
+
+
+def test_a_total_below_candidates_in_rows_cannot_win(saved):
+    path = saved("name,fold1,fold2\na,.8,.7\nb,.9,.8\nTotal,1.7,1.5\n")
+    assert "sounds like a summary" in question(path, rows="candidates", higher_is_better=True)
+
+
+def test_both_directions_are_offered_if_no_name_suggests_one(paste, rng):
+    table = pd.DataFrame(right_answers(rng, [0.1, 0.3]), columns=["a", "b"])
+    assert [paste(table, f"If {w}", rows="examples").winner for w in ("higher", "lower")] == [*"ba"]
 
 
 HEADERS = "model example_id id score label acc fold repeat epoch state number value group metric"

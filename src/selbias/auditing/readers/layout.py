@@ -150,7 +150,8 @@ def _rows_as_examples(
     binary = _binary(table, numeric)
     truth = [name for name in table.matching(roles.TRUTH) if name not in predicted]
     splits = roles.split_columns(table)
-    are_splits = splits and (model or table.is_key(*splits))
+    are_splits = splits and ({*example} <= {*splits} if model else table.is_key(*splits))
+
     answers = []
     if not (table.matching(roles.EXAMPLE) or truth or binary == numeric):
         answers.append(Answer(f"{each} fold", rows="folds") + keys)
@@ -190,6 +191,7 @@ def _record_keys(table: UserTable, options: AuditOptions) -> tuple[Columns, Colu
     if options.given("truth") and not table.numeric(truth):  # Text may be predictions.
         return model, []
 
+    # Candidates and examples are two balanced factors that cross.
     factors = [n for n in free if 1 < table.n_distinct(n) < len(table) and table.is_balanced(n)]
     factors.sort(key=table.n_distinct)
     guess = model or [name for name in factors if not table.numeric([name])][:1]

@@ -32,6 +32,7 @@ def read_transposed(table: UserTable, options: AuditOptions) -> Reading:
     """Read a table with a column for each example or fold."""
     options.allow("a row per candidate", "model_column", "columns", "drop", "folds")
     label = table.columns(options.model_column) or roles.label_column(table)
+    table.refuse_summaries(label[-1] if label else table.names[0])
     numeric = table.numeric(table.others([*label, *table.matching(UNNAMED)]))
     if not (columns := table.columns(options.columns) or series_in(numeric) or numeric):
         raise InputError("No column holds scores. Give each example or fold a column of numbers.")

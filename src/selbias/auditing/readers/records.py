@@ -36,6 +36,7 @@ def read_records(
     table = _without_notes(table, model, example, value)
     values = (table.cells if truth else table.numbers)([value])[:, 0]
 
+    # Find each record's column and row in the grid.
     columns, unused = table.codes(model), table.others([*model, *example, *truth, value])
     if example:  # Examples may be numbered afresh in each group.
         rows, examples, splits = row_keys(table, options, model, [*example, *group], unused)
@@ -46,12 +47,12 @@ def read_records(
     firsts = np.unique(rows, return_index=True)[1]
     for name in {*truth, *table.matching("doc_hash|target")} - {value}:
         _refuse_other_examples(table, name, firsts[rows])
-
     if not truth:
         if splits is None and not group and grid.has_fractions(values):
             splits = _unnamed_splits(options, model, example, len(firsts))
         if splits is not None or options.folds or options.rows == "folds":
             values = np.where(roles.unfinished_rows(table), np.nan, values)
+
     shape = len(firsts), int(columns.max()) + 1
     grid.check_size(*shape)
     cells = np.full(shape, np.nan, np.result_type(values, float))

@@ -192,13 +192,13 @@ class UserTable:
         return filled
 
     def says(self, name: Hashable, pattern: str) -> Bools:
-        """Return which cells of a column contain a regular expression, in any letter case."""
-        return self._map(name, re.compile(pattern, re.IGNORECASE).search)
+        """Return which cells of a column contain a regular expression, in lower case."""
+        return self._map(name, lambda cell: re.search(pattern, _folded(cell)))
 
     def equal(self, name: Hashable, value: Any) -> Bools:
         """Return which cells of a column spell this text or number."""
-        text = normalize("NFC", str(value)).strip().lower()
-        is_same_text = self._map(name, lambda cell: cell.lower() == text)
+        text = _folded(str(value).strip())
+        is_same_text = self._map(name, lambda cell: _folded(cell) == text)
         return np.asarray(is_same_text | (self._parse(name)[0] == _as_number(text)))
 
     def refuse_summaries(self, name: Hashable) -> None:
@@ -231,9 +231,9 @@ class UserTable:
     def _is_numeric(self, name: Hashable) -> bool:
         """Return whether at least a fifth of the first 1,000 cells, gaps aside, are numerals."""
         codes, texts = self._texts(name)
-        counts = zip(map(str.lower, texts), np.bincount(codes[codes >= 0][:1000]), strict=False)
+        counts = zip(map(_folded, texts), np.bincount(codes[codes >= 0][:1000]), strict=False)
         filled = [(text, n) for text, n in counts if text not in _GAPS]
-        n_numerals = sum(n for text, n in filled if _NUMERAL.fullmatch(normalize("NFKC", text)))
+        n_numerals = sum(n for text, n in filled if _NUMERAL.fullmatch(text))
         return bool(5 * n_numerals >= sum(n for _, n in filled))
 
     def _parse(self, name: Hashable) -> tuple[Floats, Bools]:
@@ -258,9 +258,13 @@ def is_called(name: Hashable, pattern: str) -> bool:
     return bool(re.fullmatch(pattern, snake_case(name)))
 
 
+def _folded(cell: str) -> str:
+    return normalize("NFKC", cell).lower()
+
+
 def _as_number(cell: str, decimal: str = ".") -> float:
     """Return the number that a cell spells, as "0,5", "50%" and "yes" do, or else NaN."""
-    text = normalize("NFKC", cell).lower().replace("−", "-")
+    text = _folded(cell).replace("−", "-")
     if text in _BOOLEANS or "_" in text:  # Python would read "1_2" as 12.
         return _BOOLEANS.get(text, np.nan)
     try:
