@@ -1,4 +1,4 @@
-"""K-fold, nested and leave-one-out, against batched NumPy, Numba and scikit-learn.
+"""K-fold, nested, leave-one-out and the bootstrap, against NumPy, Numba and scikit-learn.
 
 The batched peers use selbias's normals, and the tuned ones its single precision too.
 """
@@ -26,7 +26,7 @@ def invert(lower):
     return np.ascontiguousarray(np.moveaxis(inverse, (0, 1), (-2, -1)))
 
 
-def fit(gram):
+def fit(gram, invert=invert):
     """Weights on the columns that give the orthonormal terms, and every model's residuals."""
     factor = np.linalg.cholesky(gram)
     terms = invert(factor)[..., :-1, :]
@@ -72,6 +72,30 @@ def with_numpy(columns, whole, scheme, n_folds):
             chosen = inner_costs(rest, rest @ rest.mT, n_folds).argmin(axis=1)
             reported[:, fold] = losses[run[:, None], chosen[:, None], fold]
     return reported, costs, np.einsum("rkn,rkn->rk", errors, errors)
+
+
+def bootstrap_loop(experiment, rng, runs):
+    """One resample at a time, fitted to its distinct rows and tested on the others."""
+    n_rows, population = experiment.n_samples, experiment.problem.population()
+    costs, truths = np.empty((2, runs, len(experiment.problem.sizes)))
+    for run, columns in enumerate(np.moveaxis(population.draw(rng, n_rows, runs), -1, 0)):
+        rows, resamples = columns.T.copy(), range(experiment.n_resamples)
+        counts = [
+            np.bincount(rng.integers(n_rows, size=n_rows), minlength=n_rows) for _ in resamples
+        ]
+        times_out = np.equal(counts, 0).sum(axis=0)
+        total = 0
+        for count in counts:
+            drawn = count > 0
+            train = rows[drawn]
+            train *= np.sqrt(count[drawn, None])
+            errors = rows[~drawn] @ fit(train.T @ train, np.linalg.inv)[1].T
+            total += (1 / times_out[~drawn]) @ errors**2
+        costs[run] = total / np.count_nonzero(times_out)
+        errors = fit(rows.T @ rows, np.linalg.inv)[1] @ population.loadings
+        truths[run] = np.sum(errors**2, axis=1)
+    found = outcomes(costs.min(axis=1), costs.argmin(axis=1), truths)
+    return {name: {"bootstrap": values} for name, values in found.items()}
 
 
 @numba.njit(fastmath=True)
@@ -153,19 +177,22 @@ def with_numba(samples, whole, scheme, n_folds):
     return reported, costs, truths
 
 
+def outcomes(estimate, size, truths):
+    truth = truths[np.arange(len(size)), size]
+    found = {"estimate": estimate, "truth": truth, "optimism": truth - estimate, "size": size}
+    return found | {"regret": truth - truths.min(axis=1), "squared_error": (truth - estimate) ** 2}
+
+
 def batched(experiment, kernel, dtype, rng, runs):
     (scheme,), n_rows = experiment.schemes, experiment.n_samples
     population = experiment.problem.population()
     columns = np.moveaxis(population.draw(rng, n_rows, runs, dtype), -1, 0)
-    whole = population.mixtures.astype(dtype)
+    whole = population.loadings.astype(dtype)
     losses, costs, truths = kernel(columns, whole, scheme, experiment.n_folds)
-    size, estimate = costs.argmin(axis=1), np.einsum("rn->r", losses) / n_rows
-    truth = truths[np.arange(runs), size]
-    found = {"estimate": estimate, "truth": truth, "optimism": truth - estimate, "size": size}
-    found |= {"regret": truth - truths.min(axis=1), "squared_error": (truth - estimate) ** 2}
+    found = outcomes(np.einsum("rn->r", losses) / n_rows, costs.argmin(axis=1), truths)
     if scheme == "kfold":
         error = losses.std(axis=1, ddof=1) / n_rows**0.5
-        found["covered"] = abs(truth - estimate) <= NormalDist().inv_cdf(0.95) * error
+        found["covered"] = abs(found["optimism"]) <= NormalDist().inv_cdf(0.95) * error
     return {name: {scheme: values} for name, values in found.items()}
 
 
@@ -197,6 +224,10 @@ def main():
             if n_samples == 60:
                 peers.append(Peer("scikit-learn", partial(with_scikit_learn, experiment)))
             race(f"{scheme}, {n_samples} rows, 11 models", experiment, peers)
+    wide = {"n_samples": 5000, "n_resamples": 5, "problem": {"n_variables": 100}}
+    experiment = CrossValidation(schemes=("bootstrap",), **wide)
+    peer = Peer("NumPy, Cholesky per resample", partial(bootstrap_loop, experiment))
+    race("bootstrap, 5,000 rows, 101 models, 5 resamples", experiment, [peer])
 
 
 if __name__ == "__main__":

@@ -61,7 +61,7 @@ def batched(experiment, search, rng, runs):
         n_rows = getattr(experiment, f"n_{name}")
         columns = by_run(population.draw_condensed(rng, n_rows, runs, np.float32))
         grams[name] = columns @ columns.mT / n_rows
-    grams["truth"] = (population.mixtures @ population.mixtures.T).astype(np.float32)
+    grams["truth"] = (population.loadings @ population.loadings.T).astype(np.float32)
     weights = search(grams["train"], grams["validation"])
     signed = np.append(weights, -np.ones_like(weights[:, :1]), axis=1)[:, None]
     found = {name: (signed @ gram @ signed.mT).ravel() for name, gram in grams.items()}

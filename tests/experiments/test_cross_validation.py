@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
+from numpy.polynomial import Polynomial
+from numpy.testing import assert_allclose
+from scipy.stats import ks_2samp
 
 import selbias
 from selbias.errors import InputError
 from selbias.experiments.cross_validation import CrossValidation
-from selbias.theory.linear import true_error
+from selbias.models import targets
+from selbias.theory.linear_errors import true_error
 from tests.agreement import agrees, assert_matches_theory, row, told
 
 # From an independent implementation: (mean, MCSE) of each outcome.
@@ -21,6 +25,7 @@ REFERENCE = {
 }
 LIKELIHOOD = {"problem": "polynomial", "problem.metric": "log_likelihood"}
 CONSTANT = {"problem.max_degree": 0}
+WITHOUT_SINGLE_ROWS = ("training", "holdout", "kfold", "kfold_1se", "nested")
 
 
 def run(settings, runs):
@@ -47,6 +52,61 @@ def test_one_candidate_matches_theory_though_it_lacks_a_relevant_variable():
     assert set(known.level) == set(result.summary.level) - unknown
     assert (result.summary.query("outcome == 'regret'").exact == 0).all()
     assert not agrees(result, "estimate", row(result, "truth", "kfold").exact, level="kfold")
+
+
+def is_condensed(cell):
+    return cell.problem.condenses(cell._splitting)
+
+
+def test_a_condensed_sample_matches_theory():
+    problem = {"min_variables": 1, "max_variables": 1, "correlation": 0.5}
+    settings = {"n_samples": 55, "n_folds": 3, "schemes": WITHOUT_SINGLE_ROWS, "problem": problem}
+    assert is_condensed(CrossValidation.parse(settings))
+    result = run(settings, 40_000)
+    assert result.summary.query("outcome == 'estimate'").exact.notna().all()
+    assert_matches_theory(result)
+    assert not agrees(result, "estimate", row(result, "truth", "kfold").exact, level="kfold")
+
+
+@pytest.mark.parametrize(("n_samples", "alike"), [(70, True), (77, False)])
+def test_a_condensed_sample_gives_every_outcome_the_distribution_of_drawn_rows(
+    rng, n_samples, alike
+):
+    settings = {"n_folds": 3, "problem": {"n_variables": 2, "n_relevant": 1, "effect": 0.3}}
+    condensed = CrossValidation(n_samples=n_samples, schemes=WITHOUT_SINGLE_ROWS, **settings)
+    by_rows = CrossValidation(n_samples=70, schemes=(*WITHOUT_SINGLE_ROWS, "loo"), **settings)
+    assert is_condensed(condensed)
+    assert not is_condensed(by_rows)
+
+    runs = 20_000
+    ours, plain = condensed.simulate(rng, runs), by_rows.simulate(rng, runs)
+    pairs = [(ours[name][level], plain[name][level]) for name in ours for level in ours[name]]
+    p_values = ks_2samp(*np.array(pairs, float).swapaxes(0, 1), axis=1, method="asymp").pvalue
+    assert (p_values.min() * len(pairs) > 1e-4) == alike
+    covered = np.array([ours["covered"]["kfold"], plain["covered"]["kfold"]])
+    assert np.ptp(covered.mean(axis=1)) < 4 * np.sqrt(2 * covered.var() / runs) or not alike
+
+
+def test_the_truth_of_a_linear_fit_is_its_distance_from_the_population():
+    problem = {"n_variables": 4, "noise": 2, "correlation": 0.6, "max_variables": 2}
+    cell = CrossValidation(n_samples=8, schemes=("loo",), problem=problem)
+    rows = cell.problem.population().first(2).draw(np.random.default_rng(1), 8, 1)[..., 0].T
+    covariance = 0.6 ** np.abs(np.subtract.outer(range(4), range(4)))
+    for size, truth in enumerate(told(cell, 1, 0)[1]["candidates"].truth):
+        intercept, *slopes = np.linalg.lstsq(rows[:, : size + 1], rows[:, -1])[0]
+        miss = np.pad(slopes, (0, 4 - size)) - [0.5, 0.5, 0.5, 0]
+        assert_allclose(truth, 4 + intercept**2 + miss @ covariance @ miss)
+
+
+def test_the_truth_of_a_polynomial_is_its_mean_loss_along_the_curve():
+    rng, grid = np.random.default_rng(1), (np.arange(20_000) + 0.5) / 20_000
+    x = rng.random((20, 1))
+    y = targets.observe(rng, "sine", 0.3, x, 1)
+    problem = {"kind": "polynomial", "min_degree": 2, "max_degree": 5}
+    cell = CrossValidation(n_samples=20, schemes=("loo",), problem=problem)
+    for degree, truth in zip(range(2, 6), told(cell, 1, 0)[1]["candidates"].truth, strict=True):
+        miss = Polynomial.fit(x[:, 0], y[:, 0], degree)(grid) - np.sin(2 * np.pi * grid)
+        assert_allclose(truth, 0.09 + np.mean(miss**2), rtol=1e-6)
 
 
 @pytest.mark.parametrize(("n_samples", "plain"), [(40, 0.5961), (100, 0.7924), (400, 0.8689)])
@@ -161,14 +221,17 @@ def test_explain_tells_the_run_that_was_simulated():
     assert tables["candidates"].truth[found["size"]["loo"]] == found["truth"]["loo"]
 
 
-@pytest.mark.parametrize("problem", [{"problem.min_variables": 2}, LIKELIHOOD])
+@pytest.mark.parametrize(
+    "problem",
+    [{"problem.min_variables": 2}, LIKELIHOOD, {"n_samples": 900, "schemes": WITHOUT_SINGLE_ROWS}],
+)
 def test_the_folds_of_a_story_add_up_to_its_estimates(problem):
     found, tables = told(CrossValidation.parse({"n_folds": 7, **problem}), 4, 2)
     folds = dict(list(tables["folds"].groupby("scheme")))
     assert list(folds) == ["kfold", "nested"]
     for scheme, rows in folds.items():
         assert list(rows["fold"]) == [1, 2, 3, 4, 5, 6, 7]
-        assert [*rows["start"], 60] == [0, *rows["stop"]]
+        assert [*rows["start"], problem.get("n_samples", 60)] == [0, *rows["stop"]]
         mean = np.average(rows["score"], weights=rows["stop"] - rows["start"])
         assert mean == pytest.approx(found["estimate"][scheme], rel=1e-5)
     flat, nested = (rows[["size", "score"]].to_numpy() for rows in folds.values())

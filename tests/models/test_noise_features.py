@@ -2,26 +2,29 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from selbias.models.noise_features import NoiseFeatures
-from selbias.models.screening import Screens
+from selbias.models.draws import quick_normals
+from selbias.models.screening import NoiseFeatures, Screens
 
 N_FEATURES, N_KEPT, RUNS = 400, 5, 2000
 
 
-def merits_of(screens, features):
+def scores_of(screens, features):
     """(runs, n_screens, n_features)."""
-    return np.array([screens.merits(run) for run in features])
+    runs, n_features, n_samples = features.shape
+    return (
+        screens.scores(features.reshape(-1, n_samples)).reshape(-1, runs, n_features).swapaxes(0, 1)
+    )
 
 
 def traits(screens, features):
     """One number a run for each thing that the features kept could get wrong."""
-    merits, kept = merits_of(screens, features), screens.keep(features, N_KEPT)
-    ranked = np.sort(merits, axis=-1)
-    last = features[np.arange(len(features)), merits[:, -1].argmax(axis=-1)]
+    scores, kept = scores_of(screens, features), screens.keep(features, N_KEPT)
+    ranked = np.sort(scores, axis=-1)
+    last = features[np.arange(len(features)), scores[:, -1].argmax(axis=-1)]
     return [
         *ranked[..., -1].T,
         *ranked[..., -N_KEPT].T,
-        [len(np.unique(each)) for each in kept],
+        np.count_nonzero(np.diff(np.sort(kept.reshape(len(kept), -1))), axis=1),
         last[:, 0],
         last[:, -1],
         last.mean(axis=1),
@@ -42,21 +45,26 @@ def test_the_features_kept_are_as_in_a_full_draw(rng, n_samples, n_folds, signed
     screens = Screens(n_samples, n_folds, signed=signed)
     ours = NoiseFeatures(screens, N_FEATURES, N_KEPT).draw(rng, RUNS)
     assert ours.shape[1] < N_FEATURES / 2
-    assert agreement(screens, ours, rng.standard_normal((RUNS, N_FEATURES, n_samples))) > 1e-4
+    assert (
+        agreement(screens, ours, quick_normals(rng, RUNS, N_FEATURES, n_samples, dtype=ours.dtype))
+        > 1e-4
+    )
 
 
 def test_a_tenth_more_features_would_be_noticed(rng):
     screens = Screens(20, 4, signed=False)
     ours = NoiseFeatures(screens, N_FEATURES * 11 // 10, N_KEPT).draw(rng, RUNS)
-    assert agreement(screens, ours, rng.standard_normal((RUNS, N_FEATURES, 20))) < 1e-4
+    assert (
+        agreement(screens, ours, quick_normals(rng, RUNS, N_FEATURES, 20, dtype=ours.dtype)) < 1e-4
+    )
 
 
 @pytest.mark.parametrize("n_samples", [6, 40, 1000])
 def test_the_best_of_a_million_has_its_exact_distribution(rng, n_samples):
     screens = Screens(n_samples, 2, signed=False)
-    best = merits_of(screens, NoiseFeatures(screens, 10**6, 1).draw(rng, 200)).max(axis=-1)
-    for merits, size in zip(best.T, screens.sizes, strict=True):
-        beaten = stats.beta.cdf(1 - merits.astype(float) ** 2, size / 2 - 1, 0.5)
+    best = scores_of(screens, NoiseFeatures(screens, 10**6, 1).draw(rng, 200)).max(axis=-1)
+    for scores, size in zip(best.T, screens.sizes, strict=True):
+        beaten = stats.beta.cdf(1 - scores.astype(float) ** 2, size / 2 - 1, 0.5)
         assert stats.kstest((1 - beaten) ** 10**6, "uniform").pvalue > 1e-4
 
 

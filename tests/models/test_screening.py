@@ -49,9 +49,9 @@ def test_folds_are_stratified_and_cover_the_rows(pairs, data):
     assert np.ptp(counts.sum(axis=1)) <= 1
 
 
-def test_merits_are_correlations_and_padding_has_none(rng):
+def test_scores_are_correlations_and_padding_has_none(rng):
     screens, feature = Screens(14, 3, signed=True), rng.standard_normal(14)
-    merits = screens.merits(np.array([feature, np.zeros(14)]))
+    scores = screens.scores(np.array([feature, np.zeros(14)]))
     expected = [np.corrcoef(feature[on], screens.labels[on])[0, 1] for on in screens.seen > 0]
-    np.testing.assert_allclose(merits[:, 0], expected, atol=1e-12)
-    assert not merits[:, 1].any()
+    np.testing.assert_allclose(scores[:, 0], expected, atol=1e-12)
+    assert not scores[:, 1].any()

@@ -15,7 +15,8 @@ from selbias.models.subsets import Grams, SubsetSearch, costs_of_subsets
 
 
 def search_of(columns, n_train):
-    return SubsetSearch(Grams(gram_of(columns[:, :n_train]), gram_of(columns[:, n_train:])))
+    grams = Grams(gram_of(columns[:, :n_train]), gram_of(columns[:, n_train:]))
+    return SubsetSearch(grams, np.random.default_rng(1), threshold=0.25)
 
 
 def members(mask):
@@ -68,9 +69,9 @@ def test_strategies_match_plain_loops(n_variables, spare, n_validation, correlat
     columns = LinearPopulation.of(n_variables, 1, 1, 1, correlation).draw(
         rng, n_train + n_validation, 4
     )
-    search, turns = search_of(columns, n_train), rng.random((n_variables, 4))
-    found = [search.marginal(), search.sequential(turns), search.forward(), search.backward()]
-    found += [search.significant(0.25), search.exhaustive()]
+    search, turns = search_of(columns, n_train), np.random.default_rng(1).random((n_variables, 4))
+    found = [search.marginal(), search.sequential(), search.forward(), search.backward()]
+    found += [search.significant(), search.exhaustive()]
     for run, rows in enumerate(columns.T):
         plain = Plainly(rows, n_train)
         subsets = [{j for j in plain.variables if bits >> j & 1} for bits in range(2**n_variables)]
@@ -96,11 +97,10 @@ def test_long_walks_among_correlated_variables_stay_accurate(rng):
 def test_single_precision_chooses_as_double_at_the_edge_of_its_use(rng):
     population = LinearPopulation.of(10, 3, 0.36, 0.35, 0.95)
     assert population.dtype_for(21, 25) == np.float32
-    columns, turns = population.draw(rng, 46, 1000), rng.random((10, 1000))
+    columns = population.draw(rng, 46, 1000)
     single, double = (search_of(each, 21) for each in (columns.astype(np.float32), columns))
-    strategies = {"marginal": [], "forward": [], "backward": [], "exhaustive": []}
-    for name, arguments in (strategies | {"sequential": [turns], "significant": [0.25]}).items():
-        differ = getattr(single, name)(*arguments) != getattr(double, name)(*arguments)
+    for name in "marginal", "sequential", "forward", "backward", "significant", "exhaustive":
+        differ = getattr(single, name)() != getattr(double, name)()
         assert differ.any(axis=0).mean() <= 0.005, name
     assert_allclose(single.fits.squares, double.fits.squares, rtol=1e-3)
 

@@ -14,8 +14,8 @@ from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
 from selbias.experiments.problems import LinearProblem, PolynomialProblem
 from selbias.parameters import check_levels
-from selbias.validation.schemes import BOOTSTRAPS, FOLDED, Scheme, Schemes, Splitting
-from selbias.validation.splits import fold_edges, fold_sizes
+from selbias.validation.schemes import Schemes
+from selbias.validation.splits import BOOTSTRAPS, FOLDED, Scheme, Splitting, fold_edges, fold_sizes
 from selbias.validation.winner import best_of, judge, of_chosen
 
 WORDS = {
@@ -67,9 +67,9 @@ class CrossValidation(Experiment):
     def _can_be_fitted(self) -> Self:
         check_levels("schemes", self.schemes)
         splitting, rows = self._splitting, f"n_samples={self.n_samples}"
-        if self._uses(*FOLDED) and self.n_folds > self.n_samples:
+        if splitting.uses(*FOLDED) and self.n_folds > self.n_samples:
             raise InputError(f"n_folds={self.n_folds} exceeds {rows}. Use fewer folds.")
-        if self._uses("holdout", "subsampling") and not splitting.n_test:
+        if splitting.uses("holdout", "subsampling") and not splitting.n_test:
             raise InputError(
                 f"test_fraction={self.test_fraction:g} of {rows} holds out no row. Raise it."
             )
@@ -77,7 +77,7 @@ class CrossValidation(Experiment):
         n_estimated = self.problem.sizes.stop + (self.problem.metric != "mse")
         for scheme in self.schemes:
             needed = splitting.n_distinct if scheme in BOOTSTRAPS else n_estimated
-            if (fitted := splitting.training_rows(scheme)) < needed:
+            if (fitted := splitting.fewest_rows(scheme)) < needed:
                 raise InputError(
                     f"With {rows}, {scheme} trains on {fitted} distinct rows, "
                     f"and the largest candidate needs {needed}. Raise n_samples, use smaller "
@@ -98,7 +98,7 @@ class CrossValidation(Experiment):
                 **judge(estimate, truth=truth, best=best, better=better),
                 "squared_error": (estimate - truth) ** 2,
                 "size": chosen + self.problem.sizes.start,
-                "n_fits": np.full(runs, self._splitting.n_fits(scheme)),
+                "n_fits": np.full(runs, len(self._splitting.training_sizes(scheme))),
             }
             if scheme == "kfold":
                 z = NormalDist().inv_cdf((1 + self.confidence) / 2)
@@ -113,7 +113,7 @@ class CrossValidation(Experiment):
         truth = self.problem.expected_errors(self.n_samples, sizes[-1])[1]
         known: dict[str, dict[Scheme, float]] = defaultdict(dict)
         for scheme in self.schemes:
-            values: dict[str, float] = {"n_fits": self._splitting.n_fits(scheme)}
+            values: dict[str, float] = {"n_fits": len(self._splitting.training_sizes(scheme))}
             if len(sizes) == 1 or scheme == "training":  # The largest candidate always wins.
                 estimate = self._expected_estimate(scheme)
                 values |= {"estimate": estimate, "size": sizes[-1]}
@@ -131,15 +131,15 @@ class CrossValidation(Experiment):
         return {"size": 1} if len(self.problem.sizes) > 1 else {}
 
     def heavy_tailed(self) -> Collection[str | tuple[str, Any]]:
-        sizes, is_wild = self.problem.sizes, self.problem.is_heavy_tailed
-        truth, truth_squared = (is_wild(self.n_samples, sizes[-1], power) for power in (1, 2))
+        sizes, is_heavy = self.problem.sizes, self.problem.is_heavy_tailed
+        truth, truth_squared = (is_heavy(self.n_samples, sizes[-1], power) for power in (1, 2))
         heavy = []
         for scheme in self.schemes:
             # An estimate is never worse than the simplest candidate's, unless it is nested.
             size = sizes[-1] if scheme == "nested" else sizes[0]
-            n_rows = self._splitting.training_rows(scheme)
+            n_rows = self._splitting.fewest_rows(scheme)
             estimate, estimate_squared = (
-                scheme != "training" and is_wild(n_rows, size, power) for power in (1, 2)
+                scheme != "training" and is_heavy(n_rows, size, power) for power in (1, 2)
             )
             flags = {
                 "estimate": estimate,
@@ -156,7 +156,7 @@ class CrossValidation(Experiment):
         verdicts = {scheme: schemes.verdict(scheme) for scheme in self.schemes}
         sizes = np.array(self.problem.sizes)
         size = "variables" if self.problem.kind == "linear" else "degree"
-        # The schemes that rest on k folds score the candidates alike.
+        # All k-fold schemes give the candidates the same scores.
         scores: dict[str, Floats] = {
             "kfold" if scheme in FOLDED else scheme: self._score(verdict.costs[:, run])
             for scheme, verdict in verdicts.items()
@@ -181,18 +181,18 @@ class CrossValidation(Experiment):
         }
 
     def block_size(self) -> int:
-        n_columns = self.problem.sizes.stop + 1
-        per_row, fits_at_once = 4 * n_columns, 1
-        if self._uses("nested") or (self._uses(*FOLDED) and self.n_folds < self.n_samples):
+        splitting, n_columns = self._splitting, self.problem.sizes.stop + 1
+        is_condensed = self.problem.kind == "linear" and self.problem.condenses(splitting)
+        per_row, fits_at_once = 4 if is_condensed else 4 * n_columns, 1
+        if splitting.uses("nested") or (splitting.uses(*FOLDED) and self.n_folds < self.n_samples):
             fits_at_once = self.n_folds
-        if self._uses("subsampling", *BOOTSTRAPS):
+        if splitting.uses("subsampling", *BOOTSTRAPS):
             per_row += n_columns**2 // 2 + 4 * self.n_resamples
             fits_at_once = max(fits_at_once, self.n_resamples)
         numbers = self.n_samples * per_row + 4 * n_columns**2 * fits_at_once
-        # Hundreds of runs repay NumPy's overhead even where they outgrow the cache. Large runs
-        # have so much of it that they get more memory.
-        usual, if_large = min(2**23 // numbers, 1024), min(2**25 // numbers, 16)
-        return max(usual, if_large)
+        # Hundreds of runs repay NumPy's overhead, even where they outgrow the cache. Large runs
+        # may use more memory, so that up to 16 share that overhead.
+        return max(min(2**23 // numbers, 1024), min(2**25 // numbers, 16))
 
     def labels(self) -> Mapping[str, str]:
         return {**self.problem.labels(), **WORDS}
@@ -202,19 +202,17 @@ class CrossValidation(Experiment):
         n_test = round(self.test_fraction * self.n_samples)
         # With fewer than two rows to spare, a fit's mean error on new rows is infinite.
         n_distinct = self.problem.sizes.stop + 2
-        return Splitting(self.n_samples, self.n_folds, n_test, self.n_resamples, n_distinct)
-
-    def _uses(self, *schemes: str) -> bool:
-        return any(scheme in self.schemes for scheme in schemes)
+        sizes = self.n_samples, self.n_folds, n_test, self.n_resamples, n_distinct
+        return Splitting(self.schemes, *sizes)
 
     def _score(self, cost: Floats) -> Floats:
         return (cost if self.problem.better == "lower" else -cost).astype(float)
 
     def _draw(self, rng: Generator, runs: int) -> tuple[Schemes, Floats]:
-        """The schemes on a sample, and each candidate's true score, (n_candidates, runs)."""
-        fewest = min(map(self._splitting.training_rows, self.schemes))
-        sample = self.problem.draw(rng, self.n_samples, runs, fewest_fitted=fewest)
-        return Schemes(sample, self._splitting, rng), self._score(sample.truth())
+        """The schemes on a new sample, and each candidate's true score, (n_candidates, runs)."""
+        sample, true_error = self.problem.draw(rng, self._splitting, runs)
+        schemes = Schemes(sample, self._splitting, rng, self.problem.sizes[0], self.problem.metric)
+        return schemes, self._score(schemes.cost(true_error(schemes.fits)))
 
     def _explain_folds(self, schemes: Schemes, run: int) -> dict[str, Step]:
         """The step with a row for each fold of `kfold` and of `nested`, if either is used."""
@@ -242,13 +240,13 @@ class CrossValidation(Experiment):
         return {"folds": Step(text, table)}
 
     def _expected_estimate(self, scheme: Scheme) -> float:
-        """For the largest candidate. Held-out rows see the true error of a fit to fewer rows."""
+        """The largest candidate's mean estimate: mostly the true error of a fit to fewer rows."""
         n_rows, size, errors = self.n_samples, self.problem.sizes[-1], self.problem.expected_errors
         match scheme:
             case "training":
                 return float(errors(n_rows, size)[0])
             case "holdout" | "subsampling" | "loo":
-                return float(errors(self._splitting.training_rows(scheme), size)[1])
+                return float(errors(self._splitting.fewest_rows(scheme), size)[1])
             case "kfold" | "kfold_1se" | "nested":
                 folds = fold_sizes(n_rows, self.n_folds)
                 return float(folds @ [errors(n_rows - fold, size)[1] for fold in folds] / n_rows)

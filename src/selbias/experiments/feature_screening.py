@@ -2,30 +2,20 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
 from pydantic import Field, model_validator
 
-from selbias.arrays import Floats, Ints
+from selbias.arrays import Bools, Floats, Ints
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step, runs_that_fit
 from selbias.models.draws import quick_normals
-from selbias.models.noise_features import NoiseFeatures
-from selbias.models.screening import Screens, of_kept, remoteness
-from selbias.validation.winner import judge
+from selbias.models.screening import NoiseFeatures, Screens, distances, of_kept
 
 _MOST_VALUES = 10**7
 _FRESH_ROWS = 100
-
-
-class _Trial(NamedTuple):
-    screens: Screens
-    kept: Ints
-    """(runs, n_screens, n_kept). The relevant features have the lowest indices."""
-    predictions: dict[str, Ints]
-    truth: Floats
 
 
 class FeatureScreening(Experiment):
@@ -72,13 +62,12 @@ class FeatureScreening(Experiment):
         return self
 
     def simulate(self, rng: Generator, runs: int) -> Outcomes:
-        screens, _, predictions, truth = self._try(rng, runs)
-        errors = {name: (each != screens.labels).mean(axis=1) for name, each in predictions.items()}
-        judged = {name: judge(error, truth=truth, better="lower") for name, error in errors.items()}
+        _, mistakes, truth = self._classify(rng, runs)
+        estimates = {level: wrong.mean(axis=1) for level, wrong in mistakes.items()}
         return {
-            "estimate": errors,
-            "truth": {name: each["truth"] for name, each in judged.items()},
-            "optimism": {name: each["optimism"] for name, each in judged.items()},
+            "estimate": estimates,
+            "truth": dict.fromkeys(estimates, truth),
+            "optimism": {level: truth - estimate for level, estimate in estimates.items()},
         }
 
     def exact(self) -> Exact:
@@ -97,8 +86,9 @@ class FeatureScreening(Experiment):
         return one_row | {"truth": 1 / _FRESH_ROWS} if self._has_signal else one_row
 
     def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
-        screens, kept, predictions, truth = self._try(rng, runs)
-        wrong = {name: each[run] != screens.labels for name, each in predictions.items()}
+        screens, _ = _design(self)
+        kept, mistakes, truth = self._classify(rng, runs)
+        wrong = {level: each[run] for level, each in mistakes.items()}
         kept_again = np.isin(kept[run, 1:], kept[run, 0]).sum(axis=1)
         folds = {
             "scheme": np.repeat(["outside", "inside"], self.n_folds),
@@ -143,39 +133,41 @@ class FeatureScreening(Experiment):
 
     @property
     def _n_values(self) -> int:
+        """About how many values a run draws."""
         return self.n_samples * (_design(self)[1].n_drawn + self.n_relevant)
 
     @property
     def _has_signal(self) -> bool:
         return self.n_relevant * self.effect > 0
 
-    def _try(self, rng: Generator, runs: int) -> _Trial:
+    def _classify(self, rng: Generator, runs: int) -> tuple[Ints, dict[str, Bools], Floats]:
+        """The features that each screen keeps, each level's misclassified rows, and the truth."""
         screens, noise = _design(self)
         features = noise.draw(rng, runs)
         if self.n_relevant:
-            relevant = quick_normals(
-                rng, runs, self.n_relevant, self.n_samples, dtype=screens.dtype
-            )
+            shape = runs, self.n_relevant, self.n_samples
+            relevant = quick_normals(rng, *shape, dtype=screens.dtype)
             relevant += self.effect * screens.labels
             features = np.hstack([relevant, features])
         kept = screens.keep(features, self.n_kept)
-        truth = np.full(runs, 0.5)
-        if self._has_signal:
-            truth = self._fresh_error(rng, features, kept[:, 0], screens.labels)
-        return _Trial(screens, kept, screens.predictions(features, kept), truth)
+        predictions = screens.predictions(features, kept)
+        mistakes = {level: each != screens.labels for level, each in predictions.items()}
+        return kept, mistakes, self._true_error(rng, features, kept[:, 0], screens.labels)
 
-    def _fresh_error(self, rng: Generator, features: Floats, kept: Ints, labels: Ints) -> Floats:
-        """(runs,): the error rate on new rows of the classifier built from all rows."""
+    def _true_error(self, rng: Generator, features: Floats, kept: Ints, labels: Ints) -> Floats:
+        """Each run's error rate on new rows, for the classifier that is built from all rows."""
+        if not self._has_signal:
+            return np.full(len(kept), 0.5)
         kept = np.sort(kept)  # Their order depends on the processor, and must not pick the draws.
         classes = np.arange(_FRESH_ROWS) % 2
         fresh = quick_normals(rng, *kept.shape, _FRESH_ROWS, dtype=features.dtype)
         fresh[kept < self.n_relevant] += (self.effect * classes).astype(fresh.dtype)
-        nearest = remoteness(fresh, of_kept(features, kept)).argmin(axis=-1)
+        nearest = distances(fresh, of_kept(features, kept)).argmin(axis=-1)
         return np.asarray((labels[nearest] != classes).mean(axis=1))
 
 
 @lru_cache(maxsize=8)
 def _design(cell: FeatureScreening) -> tuple[Screens, NoiseFeatures]:
-    """What all runs share."""
+    """The screens and the source of noise features, which all runs share."""
     screens = Screens(cell.n_samples, cell.n_folds, signed=cell.ranking == "signed")
     return screens, NoiseFeatures(screens, cell.n_features - cell.n_relevant, cell.n_kept)

@@ -1,8 +1,7 @@
-"""The populations that experiments on validation draw from, as groups of parameters."""
+"""The populations and candidates of the experiments on resampling, as groups of parameters."""
 
-from collections.abc import Mapping
-from functools import lru_cache
-from typing import Literal, Self
+from collections.abc import Callable, Mapping
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -12,12 +11,17 @@ from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.experiments.curves import ScoredPolynomials
 from selbias.models import targets
+from selbias.models.least_squares import FitsBySize, gram_of
 from selbias.models.linear import LinearPopulation
-from selbias.models.samples import linear_sample, polynomial_sample
+from selbias.models.polynomials import Basis
+from selbias.models.samples import CondensedSample, RowSample, Sample
 from selbias.parameters import Parameters
-from selbias.theory import linear, polynomial_errors
-from selbias.validation.sample import Sample
+from selbias.theory import linear_errors, polynomial_errors
+from selbias.validation.splits import Splitting
 from selbias.validation.winner import Better
+
+TrueError = Callable[[FitsBySize], Floats]
+"""A function that gives the true mean squared errors of the fits to a whole sample."""
 
 
 class LinearSettings(Parameters):
@@ -46,10 +50,7 @@ class LinearSettings(Parameters):
 
     def population(self) -> LinearPopulation:
         effects = self.n_relevant, self.effect
-        return _population(self.n_variables, *effects, self.noise, self.correlation)
-
-
-_population = lru_cache(maxsize=8)(LinearPopulation.of)
+        return LinearPopulation.of(self.n_variables, *effects, self.noise, self.correlation)
 
 
 class LinearProblem(LinearSettings):
@@ -64,6 +65,8 @@ class LinearProblem(LinearSettings):
         title="Variables in the largest model",
         description="all, unless given",
     )
+    metric: ClassVar[targets.Metric] = "mse"
+    better: ClassVar[Better] = "lower"
 
     @model_validator(mode="after")
     def _has_candidates(self) -> Self:
@@ -85,31 +88,34 @@ class LinearProblem(LinearSettings):
         most = self.n_variables if self.max_variables is None else self.max_variables
         return range(self.min_variables, most + 1)
 
-    @property
-    def metric(self) -> targets.Metric:
-        return "mse"
-
-    @property
-    def better(self) -> Better:
-        return "lower"
-
     def labels(self) -> Mapping[str, str]:
         return {"score": targets.METRIC_WORDS[self.metric], "choice": "Variables"}
 
-    def draw(self, rng: Generator, n_rows: int, runs: int, *, fewest_fitted: int) -> Sample:
-        """Samples whose candidates may be fitted to as few as `fewest_fitted` rows."""
+    def condenses(self, splitting: Splitting) -> bool:
+        """Whether the schemes keep enough rows together for a `CondensedSample` to be faster."""
+        n_parts, n_columns = len(splitting.cuts()) - 1, self.sizes.stop + 1
+        return splitting.n_rows / n_parts >= 2 * n_columns
+
+    def draw(self, rng: Generator, splitting: Splitting, runs: int) -> tuple[Sample, TrueError]:
         population = self.population().first(self.sizes[-1])
-        columns = population.draw(rng, n_rows, runs, population.dtype_for(fewest_fitted, n_rows))
-        return linear_sample(columns, population, self.min_variables)
+        fewest_rows = min(map(splitting.fewest_rows, splitting.schemes))
+        dtype = population.dtype_for(fewest_rows, splitting.n_rows)
+        sample: Sample
+        if self.condenses(splitting):
+            sample = CondensedSample(rng, population, splitting.cuts(), runs, dtype)
+        else:
+            sample = RowSample(population.draw(rng, splitting.n_rows, runs, dtype))
+        moments = gram_of(population.whole).astype(dtype)
+        return sample, lambda fits: fits.squares_on(moments)
 
     def expected_errors(self, n_rows: int, size: int) -> Floats:
-        """The mean training and true error of one candidate. NaN where theory has none."""
-        errors = linear.training_error(n_rows, size), linear.true_error(n_rows, size)
+        """The mean training error and true error of one candidate, or NaN where not known."""
+        errors = linear_errors.training_error(n_rows, size), linear_errors.true_error(n_rows, size)
         return np.asarray(self.population().unexplained[size] * np.array(errors))
 
     def is_heavy_tailed(self, n_rows: int, size: int, power: int) -> bool:
-        """Whether this power of a candidate's cost on new rows is too wild for an interval."""
-        return linear.is_heavy_tailed(n_rows, size, power)
+        """Whether this power of a candidate's true cost is too heavy-tailed for an interval."""
+        return linear_errors.is_heavy_tailed(n_rows, size, power)
 
 
 class PolynomialProblem(ScoredPolynomials):
@@ -119,7 +125,7 @@ class PolynomialProblem(ScoredPolynomials):
 
     @model_validator(mode="after")
     def _can_be_refitted(self) -> Self:
-        """Resampling refits from Gram matrices, which keep only half the digits."""
+        # Resampling refits from Gram matrices, which keep only half the digits.
         if self.max_degree > 20:
             raise InputError(
                 f"max_degree={self.max_degree} is too high to refit accurately. Use 20 or less."
@@ -137,9 +143,13 @@ class PolynomialProblem(ScoredPolynomials):
     def labels(self) -> Mapping[str, str]:
         return {**super().labels(), "choice": "Degree"}
 
-    def draw(self, rng: Generator, n_rows: int, runs: int, *, fewest_fitted: int) -> Sample:
-        curve = self.function, self.noise, self.metric
-        return polynomial_sample(rng, *curve, self.sizes, n_rows, runs)
+    def draw(self, rng: Generator, splitting: Splitting, runs: int) -> tuple[Sample, TrueError]:
+        x = rng.random((splitting.n_rows, runs))
+        y = targets.observe(rng, self.function, self.noise, x, runs)
+        basis = Basis(x, self.max_degree)
+        sample = RowSample(np.concatenate([basis.values, y[None]]))
+        # The basis is orthogonal already, so the steps are its coefficients.
+        return sample, lambda fits: targets.true_mse(self.function, self.noise, basis, fits.steps)
 
     def expected_errors(self, n_rows: int, size: int) -> Floats:
         return np.full(2, np.nan)

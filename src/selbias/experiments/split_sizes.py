@@ -10,7 +10,7 @@ from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step, runs_that_fit
 from selbias.models.linear import errors_of_full_fit
-from selbias.theory import linear as theory
+from selbias.theory import linear_errors as theory
 from selbias.validation.winner import judge
 
 
@@ -112,9 +112,11 @@ class SplitSizes(Experiment):
 
     @property
     def _sizes(self) -> tuple[int, int]:
+        """The numbers of training rows and test rows."""
         n_test = self.n_test or round(self.test_fraction * self.n_samples)
         return self.n_samples - n_test, n_test
 
     def _errors(self, rng: Generator, runs: int) -> tuple[Floats, Floats]:
+        """Each run's test error and true error."""
         test, truth = errors_of_full_fit(rng, self.n_variables, *self._sizes, runs)
         return self.noise**2 * test, self.noise**2 * truth

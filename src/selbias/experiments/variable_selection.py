@@ -1,7 +1,7 @@
 """Choosing the variables of a linear model."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 import scipy
@@ -15,7 +15,7 @@ from selbias.experiments.problems import LinearSettings
 from selbias.models.least_squares import FitsBySize, gram_of, squared_errors
 from selbias.models.subsets import Grams, SubsetSearch
 from selbias.parameters import check_levels, spell
-from selbias.theory import linear as theory
+from selbias.theory import linear_errors as theory
 from selbias.validation.winner import judge
 
 Strategy = Literal[
@@ -23,16 +23,6 @@ Strategy = Literal[
 ]
 TEST_LEVEL = 0.05
 MOST_EXHAUSTIVE = 20
-
-
-class _Choices(NamedTuple):
-    """Each set of rows is scaled so that a sum of squared errors on it is their mean."""
-
-    sets: dict[str, Floats]
-    grams: Grams
-    fits: FitsBySize
-    kept: Bools
-    """(n_variables, n_strategies, runs)."""
 
 
 class VariableSelection(LinearSettings, Experiment):
@@ -89,23 +79,14 @@ class VariableSelection(LinearSettings, Experiment):
         return self
 
     def simulate(self, rng: Generator, runs: int) -> Outcomes:
-        sets, grams, fits, _ = choices = self._choose(rng, runs)
-        curves = {
-            "train_by_size": fits.squares / self.n_train,
-            "validation_by_size": fits.squares_on(grams.validation),
-            "truth_by_size": fits.squares_on(gram_of(sets["truth"])),
-        }
-        by_strategy = {
-            name: dict(zip(self.strategies, rows, strict=True))
-            for name, rows in self._winners(choices).items()
-        }
-        return by_strategy | {name: dict(enumerate(rows)) for name, rows in curves.items()}
+        _, outcomes = self._select_and_score(rng, runs)
+        return outcomes
 
     def exact(self) -> Exact:
         n_rows, n_variables = self.n_train, self.n_variables
-        left = dict(enumerate(self.population().unexplained))
-        train = {size: left[size] * theory.training_error(n_rows, size) for size in left}
-        truth = {size: left[size] * theory.true_error(n_rows, size) for size in left}
+        variances = list(enumerate(self.population().unexplained))
+        train = {k: variance * theory.training_error(n_rows, k) for k, variance in variances}
+        truth = {k: variance * theory.true_error(n_rows, k) for k, variance in variances}
         error = truth[n_variables]
         full = {"train": train[n_variables], "validation": error, "n_selected": n_variables}
         full |= judge(error, truth=error, test=error, better="lower")
@@ -136,16 +117,18 @@ class VariableSelection(LinearSettings, Experiment):
 
     def heavy_tailed(self) -> Collection[str | tuple[str, Any]]:
         sizes = range(self.n_variables + 1)
-        wild = [size for size in sizes if theory.is_heavy_tailed(self.n_train, size)]
-        winner = ["validation", "test", "gap", "truth", "optimism"] if wild else []
-        curves = [(f"{name}_by_size", size) for name in ("validation", "truth") for size in wild]
+        heavy = [size for size in sizes if theory.is_heavy_tailed(self.n_train, size)]
+        winner = ["validation", "test", "gap", "truth", "optimism"] if heavy else []
+        curves = [(f"{name}_by_size", size) for name in ("validation", "truth") for size in heavy]
         return [*winner, *curves]
 
     def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
-        choices = self._choose(rng, runs)
-        winners, kept = self._winners(choices), choices.kept[..., run].T
+        kept, outcomes = self._select_and_score(rng, runs)
         names = np.array([f"x{j + 1}" for j in range(self.n_variables)])
-        scores = {name: winners[name][:, run] for name in ("train", "validation", "test", "truth")}
+        scores = {
+            name: [outcomes[name][strategy][run] for strategy in self.strategies]
+            for name in ("train", "validation", "test", "truth")
+        }
         return {
             "choices": Step(
                 f"Of {self.n_variables} variables, the first {self._n_signal} affect y. Each "
@@ -153,7 +136,7 @@ class VariableSelection(LinearSettings, Experiment):
                 f"{self.n_validation:,} validation rows.",
                 {
                     "strategy": self.strategies,
-                    "variables": [" ".join(names[mask]) or "none" for mask in kept],
+                    "variables": [" ".join(names[mask]) or "none" for mask in kept.T[run]],
                 },
             ),
             "errors": Step(
@@ -187,45 +170,41 @@ class VariableSelection(LinearSettings, Experiment):
     def _n_signal(self) -> int:
         return self.n_relevant if self.effect else 0
 
-    def _choose(self, rng: Generator, runs: int) -> _Choices:
-        population = self.population()
-        dtype = population.dtype_for(
-            self.n_train, max(self.n_train, self.n_validation, self.n_test)
+    def _select_and_score(self, rng: Generator, runs: int) -> tuple[Bools, dict[str, Any]]:
+        """The variables that are kept, (n_variables, n_strategies, runs), and the outcomes."""
+        population, n_train = self.population(), self.n_train
+        dtype = population.dtype_for(n_train, max(n_train, self.n_validation, self.n_test))
+        train = gram_of(population.draw_condensed(rng, n_train, runs, dtype))
+        # These sets are scaled, so that a sum of squared errors on them is a mean.
+        validation, test = (
+            population.draw_condensed(rng, n_rows, runs, dtype) / n_rows**0.5
+            for n_rows in (self.n_validation, self.n_test)
         )
-        train = population.draw_condensed(rng, self.n_train, runs, dtype)
-        sets = {
-            name: population.draw_condensed(rng, n_rows, runs, dtype) / n_rows**0.5
-            for name, n_rows in (("validation", self.n_validation), ("test", self.n_test))
-        }
-        sets["truth"] = population.whole.astype(dtype)
-        grams = Grams(gram_of(train), gram_of(sets["validation"]))
-        search = SubsetSearch(grams)
-        strategies = {
-            "full": search.full,
-            "marginal": search.marginal,
-            "sequential": lambda: search.sequential(rng.random((self.n_variables, runs))),
-            "forward": search.forward,
-            "backward": search.backward,
-            "significant": lambda: search.significant(self.threshold),
-            "exhaustive": search.exhaustive,
-        }
-        kept = np.stack([strategies[name]() for name in self.strategies], axis=1)
-        return _Choices(sets, grams, search.fits, kept)
+        whole = population.whole.astype(dtype)
 
-    def _winners(self, choices: _Choices) -> dict[str, Any]:
-        """Each outcome, (n_strategies, runs)."""
-        sets, grams, _, kept = choices
-        with_constant = np.insert(kept, 0, True, axis=0)
-        fits = FitsBySize(grams.train[:, :, None], with_constant)
+        search = SubsetSearch(Grams(train, gram_of(validation)), rng, self.threshold)
+        kept = np.stack([getattr(search, strategy)() for strategy in self.strategies], axis=1)
+        winners = self._score(kept, train, validation, test, whole)
+        curves = {
+            "train_by_size": search.fits.squares / n_train,
+            "validation_by_size": search.fits.squares_on(search.grams.validation),
+            "truth_by_size": search.fits.squares_on(gram_of(whole)),
+        }
+        levels = self.strategies
+        outcomes = {name: dict(zip(levels, rows, strict=True)) for name, rows in winners.items()}
+        return kept, outcomes | {name: dict(enumerate(rows)) for name, rows in curves.items()}
+
+    def _score(self, kept: Bools, train_gram: Floats, *other_sets: Floats) -> dict[str, Any]:
+        """Each outcome, (n_strategies, runs), of the fits to the variables that are `kept`."""
+        fits = FitsBySize(train_gram[:, :, None], kept=np.insert(kept, 0, True, axis=0))
         coefficients = fits.coefficients()
-        validation, test, truth = (
-            squared_errors(rows[:, :, None], coefficients).astype(float) for rows in sets.values()
-        )
         train = fits.squares[-1] / self.n_train
-        r_squared = 1 - fits.squares[-1] / fits.squares[0]
+        validation, test, truth = (
+            squared_errors(rows[:, :, None], coefficients).astype(float) for rows in other_sets
+        )
         saw_no_validation = np.equal(self.strategies, "significant")[:, None]
         claimed = np.where(saw_no_validation, train, validation)
-        n_selected = kept.sum(axis=0)
+        n_selected, r_squared = kept.sum(axis=0), 1 - fits.squares[-1] / fits.squares[0]
         return {
             "train": train,
             "validation": validation,
@@ -237,7 +216,7 @@ class VariableSelection(LinearSettings, Experiment):
         }
 
     def _critical_r_squared(self) -> Floats:
-        """For 0, 1, ... variables, the R² above which the F-test rejects.
+        """The R² above which the F-test rejects, for 0, 1, ... variables.
 
         On pure noise and k variables, R² is Beta(k / 2, (n_train - k - 1) / 2).
         """

@@ -4,7 +4,7 @@ Its columns, (n_variables + 2, n_rows, runs), are the constant 1, the variables 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.random import Generator
@@ -16,45 +16,46 @@ from selbias.models.draws import quick_normals
 
 @dataclass(frozen=True, eq=False)
 class LinearPopulation:
-    """Each variable, and y, is a mixture of independent standard normals."""
+    """A population whose columns are linear combinations of 1 and independent standard normals."""
 
-    mixtures: Floats
-    """(n_columns, n_columns), lower triangular: each column's weights on 1 and those normals."""
+    loadings: Floats
+    """The weights of those combinations: a lower triangle, with a row for each column."""
 
     @classmethod
+    @lru_cache(maxsize=8)
     def of(
         cls, n_variables: int, n_relevant: int, effect: float, noise: float, correlation: float
     ) -> "LinearPopulation":
-        """Variables i and j correlate by `correlation` ** |i - j|. The first have an `effect`."""
-        mixtures = np.eye(n_variables + 2)
-        x, y = mixtures[1:-1], mixtures[-1]
+        """The population in which variables i and j correlate by `correlation` ** |i - j|."""
+        loadings = np.eye(n_variables + 2)
+        x, y = loadings[1:-1], loadings[-1]
         for j in range(1, n_variables):
             x[j] = correlation * x[j - 1] + np.sqrt(1 - correlation**2) * x[j]
         y[:] = effect * x[:n_relevant].sum(axis=0) + noise * y
-        return cls(mixtures)
+        return cls(loadings)
 
     def first(self, n_variables: int) -> "LinearPopulation":
-        """As models of the first variables see it: to them, the others' effects are noise."""
+        """The population of the first variables, in which the others' effects count as noise."""
         used = [*range(n_variables + 1), -1]
-        mixtures = self.mixtures[np.ix_(used, used)]
-        mixtures[-1, -1] = np.sqrt(self.unexplained[n_variables])
-        return LinearPopulation(mixtures)
+        loadings = self.loadings[np.ix_(used, used)]
+        loadings[-1, -1] = np.sqrt(self.unexplained[n_variables])
+        return LinearPopulation(loadings)
 
     def draw(self, rng: Generator, n_rows: int, runs: int, dtype: DTypeLike = np.float64) -> Floats:
-        """Independent rows. In memory a run's lie side by side, ready for matrix products."""
-        normals = quick_normals(rng, len(self.mixtures), runs, n_rows, dtype=dtype)
+        """The columns of independent rows, laid out in memory for BLAS."""
+        normals = quick_normals(rng, len(self.loadings), runs, n_rows, dtype=dtype)
         normals[0] = 1
         return self._mix(normals).swapaxes(1, 2)
 
     def draw_condensed(
         self, rng: Generator, n_rows: int, runs: int, dtype: DTypeLike = np.float64
     ) -> Floats:
-        """At most n_variables + 2 rows, which least squares cannot tell from `n_rows` drawn ones.
+        """At most n_variables + 2 rows, whose Gram matrix is distributed as that of `n_rows` rows.
 
         Rotating the rows changes no sum of products, and a rotation makes the sample triangular:
         standard normal above the diagonal, and chi-distributed on it (Bartlett's decomposition).
         """
-        n_columns = len(self.mixtures)
+        n_columns = len(self.loadings)
         n_condensed = min(n_rows, n_columns)
         normals = np.zeros((n_columns, n_condensed, runs), dtype)
         above = np.tri(n_columns, n_condensed, -1, bool)
@@ -65,43 +66,43 @@ class LinearPopulation:
         return self._mix(normals)
 
     def dtype_for(self, fewest_rows: int, most_rows: int) -> DTypeLike:
-        """Single precision, where fits to so many rows still get their errors right to 3 digits.
+        """The precision for fits to so many rows: single where their errors keep 3 digits.
 
         Columns must be far from dependent, in the population and in a sample. With very many
         rows, errors vary so little from run to run that even such rounding could show.
         """
-        own_parts, spreads = self.mixtures.diagonal(), np.linalg.norm(self.mixtures, axis=1)
+        own_parts, spreads = self.loadings.diagonal(), np.linalg.norm(self.loadings, axis=1)
         distinct = (own_parts >= 0.3 * spreads).all()
         in_range = 1e-3 <= spreads[-1] <= 1e3
-        rows_suit = 1.5 * len(self.mixtures) + 3 <= fewest_rows and most_rows <= 1000
+        rows_suit = 1.5 * len(self.loadings) + 3 <= fewest_rows and most_rows <= 1000
         return np.float32 if distinct and in_range and rows_suit else np.float64
 
     @property
     def whole(self) -> Floats:
-        """(n_columns, n_columns, 1): rows whose sums of products are the population's means.
+        """Condensed columns, (n_columns, n_columns, 1), that stand for the whole population.
 
         A fit's sum of squared errors on them is its true mean squared error.
         """
-        return self.mixtures[..., None]
+        return self.loadings[..., None]
 
     @cached_property
     def unexplained(self) -> Floats:
-        """(n_variables + 1,): the variance of y that the first 0, 1, ... variables leave."""
-        return np.cumsum(self.mixtures[-1, :0:-1] ** 2)[::-1]
+        """The variance of y that the first 0, 1, ... variables leave unexplained."""
+        return np.cumsum(self.loadings[-1, :0:-1] ** 2)[::-1]
 
     def _mix(self, normals: Floats) -> Floats:
         """Turn the constant and independent standard normals into the columns, in place."""
-        flat, mixtures = normals.reshape(len(normals), -1), self.mixtures.astype(normals.dtype)
-        correlated = np.tril(mixtures[:-1], -1).any()
+        flat, loadings = normals.reshape(len(normals), -1), self.loadings.astype(normals.dtype)
+        correlated = np.tril(loadings[:-1], -1).any()
         mixed = slice(None) if correlated else -1
-        flat[mixed] = mixtures[mixed] @ flat
+        flat[mixed] = loadings[mixed] @ flat
         return normals
 
 
 def errors_of_full_fit(
     rng: Generator, n_variables: int, n_train: int, n_test: int, runs: int
 ) -> tuple[Floats, Floats]:
-    """(runs,): the test error and true error of a fit to all variables, for noise of variance 1.
+    """Each run's test error and true error for a fit to all variables, if the noise is 1.
 
     They do not depend on effects or correlations, so every true coefficient may be 0. The fit
     solves the rows of `draw_condensed` from the last up. A row's normals enter only as their

@@ -1,16 +1,16 @@
-"""Strategies for choosing variables. Each gives a mask, (n_variables, runs), of those it keeps.
+"""Strategies for choosing variables. Each returns a mask, (n_variables, runs), of those it keeps.
 
-Subsets are fitted by least squares with an intercept, and cost their squared error on validation
-rows. None is fitted afresh. To add a variable is to take it out of the other columns, which
-changes the training and validation Gram matrices as `FitsBySize` describes.
+A subset is fitted by least squares with an intercept, and its cost is its squared error on the
+validation rows. No subset is fitted afresh: adding a variable regresses the other columns on it,
+which updates both Gram matrices as `FitsBySize.squares_on` describes.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.random import Generator
 
 from selbias.arrays import Bools, Floats, Ints
 from selbias.models.least_squares import FitsBySize, combine, products
@@ -19,20 +19,20 @@ _SUBSETS_AT_ONCE = 2**19
 
 
 class Grams(NamedTuple):
-    """(n_columns, n_columns, runs) on each set, with y last."""
+    """The Gram matrices of two sets of rows, each (n_columns, n_columns, runs) with y last."""
 
     train: Floats
     validation: Floats
 
 
 class SubsetSearch:
-    """Starts from the Gram matrices of the constant, the variables and y."""
+    """A method for each strategy, on the Gram matrices of the constant, the variables and y."""
 
-    def __init__(self, grams: Grams) -> None:
-        self._grams = grams
+    def __init__(self, grams: Grams, rng: Generator, threshold: float) -> None:
+        self.grams, self._rng, self._threshold = grams, rng, threshold
         self._n_variables, self._runs = len(grams.train) - 2, grams.train.shape[-1]
         self.fits = FitsBySize(grams.train)
-        """Those of the first 0, 1, ... variables."""
+        """The training fits of the first 0, 1, ... variables."""
 
     def full(self) -> Bools:
         """Every variable."""
@@ -40,27 +40,27 @@ class SubsetSearch:
 
     def marginal(self) -> Bools:
         """Each variable that, alone, beats the intercept."""
-        return _Margins.of(self._with_none).changes_in_cost() < 0
+        return _Moves(self._with_none).changes_in_cost() < 0
 
-    def sequential(self, turns: Floats) -> Bools:
-        """One pass, in the order of `turns` (n_variables, runs), adding each that helps."""
-        return _walk(self._with_none, turns)
+    def sequential(self) -> Bools:
+        """Each variable that helps when its turn comes, in one pass in a random order."""
+        return _stepwise(self._with_none, turns=self._rng.random((self._n_variables, self._runs)))
 
     def forward(self) -> Bools:
-        """From none, add the variable that helps most until none helps."""
-        return _walk(self._with_none)
+        """Forward selection: from none, add the variable that helps most until none helps."""
+        return _stepwise(self._with_none)
 
     def backward(self) -> Bools:
-        """From all, drop the variable whose loss helps most until none helps."""
-        return ~_walk(self._with_all())
+        """Backward elimination: from all, drop the variable that harms most until none harms."""
+        return ~_stepwise(self._with_all())
 
-    def significant(self, threshold: float) -> Bools:
-        """Each variable whose t-test in the full training fit has p below `threshold`."""
-        terms, residuals = self.fits.recipes
-        n_train = round(float(self._grams.train[0, 0, 0]))
+    def significant(self) -> Bools:
+        """Each variable whose t-test in the full training fit has a p-value below the threshold."""
+        terms, residuals = self.fits.weights
+        n_train = round(float(self.grams.train[0, 0, 0]))
         freedom = n_train - self._n_variables - 1
         variances = np.einsum("kjr,kjr->jr", terms, terms) * self.fits.squares[-1] / freedom
-        critical = float(scipy.special.stdtrit(freedom, threshold / 2))
+        critical = float(scipy.special.stdtrit(freedom, self._threshold / 2))
         return np.asarray(residuals[-1] ** 2 > critical**2 * variances)[1:-1]
 
     def exhaustive(self) -> Bools:
@@ -77,8 +77,8 @@ class SubsetSearch:
 
     @cached_property
     def _with_none(self) -> Grams:
-        """Of the variables and y, less their training means."""
-        train, validation = self._grams
+        """The Gram matrices of the variables and y, centred on their training means."""
+        train, validation = self.grams
         means = train[0, 1:] / train[0, 0]
         change = means[:, None] * (validation[0, 1:] - means * (validation[0, 0] / 2))
         return Grams(
@@ -87,113 +87,105 @@ class SubsetSearch:
         )
 
     def _with_all(self) -> Grams:
-        """Of the full fit's errors, and of the direction in which each variable's loss moves them.
+        """The Gram matrices of the full fit's errors, and of how dropping each variable moves them.
 
         Those directions are the rows of the inverse Gram matrix. With its sign reversed, dropping
         a variable takes the same arithmetic as adding one (the sweep operator).
         """
-        terms, residuals = self.fits.recipes
+        terms, residuals = self.fits.weights
         directions = products(terms.swapaxes(0, 1)[1:], terms.swapaxes(0, 1))
         directions[-1] = residuals[-1]
         train = -directions[:, 1:]
         train[:, -1] = train[-1]
-        return Grams(train, products(products(directions, self._grams.validation), directions))
+        return Grams(train, products(products(directions, self.grams.validation), directions))
 
 
 def costs_of_subsets(train: Floats, validation: Floats) -> Floats:
-    """(2 ** n_variables, runs): the cost of each subset, whose bit j says if it has variable j.
+    """The cost of every subset, (2 ** n_variables, runs). Bit j of its index marks variable j.
 
     Both Gram matrices, of the variables and y, are centred on the training means. Each variable
-    in turn doubles the subsets, joining the new half. A row of the upper triangle is needed only
-    until its variable's turn, so many subsets have just the last, short rows, and cost little.
+    in turn doubles the subsets, by joining a copy of each. Row j of the upper triangles is needed
+    only until variable j joins, so most subsets have only the last, short rows.
     """
     size, _, runs = train.shape
-    fitted = [np.empty((size - j, 2**j, runs), train.dtype) for j in range(size - 1)]
-    judged = [np.empty((size - j, 2**j, runs), train.dtype) for j in range(size)]
-    for rows, gram in (fitted, train), (judged, validation):
+    training = [np.empty((size - j, 2**j, runs), train.dtype) for j in range(size - 1)]
+    validating = [np.empty((size - j, 2**j, runs), train.dtype) for j in range(size)]
+    for rows, gram in (training, train), (validating, validation):
         for j, row in enumerate(rows):
             row[:, 0] = gram[j, j:]
     for j in range(size - 1):
         old, new = np.s_[:, : 2**j], np.s_[:, 2**j : 2 ** (j + 1)]
-        with_later = fitted[j][1:]
-        slopes = with_later / fitted[j][0]
-        u = slopes * (judged[j][0] / -2)
-        u += judged[j][1:]
-        for i, row in enumerate(fitted[j + 1 :]):
+        with_later = training[j][1:]
+        slopes = with_later / training[j][0]
+        u = slopes * (validating[j][0] / -2)
+        u += validating[j][1:]
+        for i, row in enumerate(training[j + 1 :]):
             change = np.multiply(slopes[i], with_later[i:], out=row[new])
             np.subtract(row[old], change, out=change)
-        for i, row in enumerate(judged[j + 1 :]):
+        for i, row in enumerate(validating[j + 1 :]):
             change = np.multiply(slopes[i], u[i:], out=row[new])
             change += u[i] * slopes[i:]
             np.subtract(row[old], change, out=change)
-    return np.asarray(judged[-1][0])
+    return np.asarray(validating[-1][0])
 
 
-@dataclass
-class _Margins:
-    """What a variable's move depends on, (n_variables, runs), once those before it are made."""
+class _Moves:
+    """The diagonals and last rows of both Gram matrices, which give the effect of every move.
 
-    norms: Floats
-    """Its sum of squares in training."""
-    with_y: Floats
-    """Its product with the training residuals."""
-    lengths: Floats
-    """Its sum of squares in validation."""
-    with_errors: Floats
-    """Its product with the validation errors."""
+    A move adds or drops one variable. Each array is (n_variables, runs).
+    """
 
-    @classmethod
-    def of(cls, grams: Grams) -> "_Margins":
-        parts = [part for gram in grams for part in (gram.diagonal().T, gram[-1])]
-        return cls(*(part[:-1].copy() for part in parts))
+    def __init__(self, grams: Grams) -> None:
+        self.train_xx, self.validation_xx = (gram.diagonal().T[:-1].copy() for gram in grams)
+        self.train_xy, self.validation_xy = (gram[-1, :-1].copy() for gram in grams)
 
     def changes_in_cost(self) -> Floats:
-        """What moving each variable, in or out, would add to the cost."""
-        steps = self.with_y / self.norms
-        return steps * (steps * self.lengths - 2 * self.with_errors)
+        """The amount that each variable's move would add to the cost."""
+        steps = self.train_xy / self.train_xx
+        return steps * (steps * self.validation_xx - 2 * self.validation_xy)
 
-    def take_out(self, row: Floats, slopes: Floats, u: Floats) -> None:
-        """A variable with this training row. `u` is as in `FitsBySize.squares_on`."""
-        self.norms -= slopes[:-1] * row[:-1]
-        self.with_y -= slopes[:-1] * row[-1]
-        self.lengths -= 2 * slopes[:-1] * u[:-1]
-        self.with_errors -= slopes[:-1] * u[-1] + u[:-1] * slopes[-1]
+    def update(self, row: Floats, slopes: Floats, u: Floats) -> None:
+        """Move the variable that has this training row. `u` is as in `FitsBySize.squares_on`."""
+        self.train_xx -= slopes[:-1] * row[:-1]
+        self.train_xy -= slopes[:-1] * row[-1]
+        self.validation_xx -= 2 * slopes[:-1] * u[:-1]
+        self.validation_xy -= slopes[:-1] * u[-1] + u[:-1] * slopes[-1]
 
 
-def _walk(grams: Grams, turns: Floats | None = None) -> Bools:
-    """Which variables move, once at most: the most helpful first, or else each in its turn.
+def _stepwise(grams: Grams, turns: Floats | None = None) -> Bools:
+    """The variables that move, at most once each: the most helpful first, or else in their turns.
 
-    Only the margins are kept up to date. A row is brought up to date when its variable moves.
-    An infinite norm allows no step, so it marks a variable, or a run, that has had its turn.
+    A row of the Gram matrices is brought up to date only when its variable moves. An infinite sum
+    of squares allows no step, so it marks a variable that has had its turn.
     """
     size, _, runs = grams.train.shape
-    margins, moved = _Margins.of(grams), np.zeros((size - 1, runs), bool)
+    moves, moved = _Moves(grams), np.zeros((size - 1, runs), bool)
     rows, slopes, u = np.empty((3, size - 1, size, runs), grams.train.dtype)
     for k in range(size - 1):
-        changes = margins.changes_in_cost()
+        changes = moves.changes_in_cost()
         helps = changes < 0
-        walking = helps.any(axis=0)
-        if not walking.any():
+        going = helps.any(axis=0)
+        if not going.any():
             break
         order = changes if turns is None else np.where(helps, turns, np.inf)
         mover = order.argmin(axis=0) * runs + np.arange(runs)
-        moved.flat[mover] |= walking
+        moved.flat[mover] |= going
 
         its_slopes, its_u = _take(slopes[:k], mover), _take(u[:k], mover)
         rows[k] = _take(grams.train, mover) - combine(rows[:k], its_slopes)
-        slopes[k] = rows[k] / np.where(walking, _take(margins.norms, mover), np.inf)
+        slopes[k] = rows[k] / np.where(going, _take(moves.train_xx, mover), np.inf)
         u[k] = _take(grams.validation, mover) - combine(u[:k], its_slopes)
-        u[k] -= combine(slopes[:k], its_u) + slopes[k] * (_take(margins.lengths, mover) / 2)
-        margins.take_out(rows[k], slopes[k], u[k])
+        u[k] -= combine(slopes[:k], its_u) + slopes[k] * (_take(moves.validation_xx, mover) / 2)
+        moves.update(rows[k], slopes[k], u[k])
 
         if turns is None:
-            margins.norms.flat[mover] = np.inf
+            moves.train_xx.flat[mover] = np.inf
         else:
-            margins.norms[turns <= _take(order, mover)] = np.inf
+            moves.train_xx[turns <= _take(order, mover)] = np.inf
     return moved
 
 
 def _take(values: Floats, at: Ints) -> Floats:
-    """(..., n, runs) -> (..., runs): an entry per run, at these places in a flat (n, runs)."""
+    """One entry for each run from values (..., n, runs), at these flat indices into (n, runs)."""
     *outer, n, runs = values.shape
     return values.reshape(*outer, n * runs).take(at, axis=-1)

@@ -1,205 +1,233 @@
-"""Resampling schemes: each scores all candidates, picks its best and estimates that one's cost."""
+"""Resampling schemes: each scores all candidates, picks its best and estimates that one's cost.
 
-from collections.abc import Callable
-from dataclasses import dataclass
+The candidates are least-squares fits of growing size. A *cost* is a mean loss, so lower is better.
+Costs are (n_candidates, runs) unless stated.
+"""
+
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from selbias.arrays import Floats, Ints
-from selbias.validation import splits
-from selbias.validation.sample import Sample
+from selbias.models.least_squares import FitsBySize, LeaveOneOutFits
+from selbias.models.samples import RowSample, Sample
+from selbias.models.targets import Metric, negative_log_likelihood
+from selbias.validation.splits import Scheme, Splitting, fold_edges, fold_sizes, inner_edges
 from selbias.validation.winner import first_best, of_chosen
-
-Scheme = Literal[
-    "training",
-    "holdout",
-    "subsampling",
-    "kfold",
-    "kfold_1se",
-    "loo",
-    "jackknife",
-    "bootstrap",
-    "boot632",
-    "boot632plus",
-    "nested",
-]
-FOLDED = ("kfold", "kfold_1se", "nested")
-BOOTSTRAPS = ("bootstrap", "boot632", "boot632plus")
-
-
-@dataclass(frozen=True)
-class Splitting:
-    """The sizes of the splits. A bootstrap resample needs `n_distinct` different rows."""
-
-    n_rows: int
-    n_folds: int
-    n_test: int
-    n_resamples: int
-    n_distinct: int
-
-    def n_fits(self, scheme: Scheme) -> int:
-        """How often each candidate is fitted for the estimate, by a model with no shortcut."""
-        # With fewer rows than folds, an inner loop leaves one out.
-        outer = splits.fold_sizes(self.n_rows, self.n_folds)
-        inner_fits = int(np.minimum(self.n_rows - outer, self.n_folds).sum())
-        return {
-            "training": 1,
-            "holdout": 1,
-            "subsampling": self.n_resamples,
-            "kfold": self.n_folds,
-            "kfold_1se": self.n_folds,
-            "loo": self.n_rows,
-            "jackknife": self.n_rows + 1,
-            "bootstrap": self.n_resamples,
-            "boot632": self.n_resamples + 1,
-            "boot632plus": self.n_resamples + 1,
-            "nested": self.n_folds + inner_fits,
-        }[scheme]
-
-    def training_rows(self, scheme: Scheme) -> int:
-        """The rows in the scheme's smallest fit; for a bootstrap, the distinct ones on average."""
-        rows = self.n_rows
-        match scheme:
-            case "training":
-                return rows
-            case "holdout" | "subsampling":
-                return rows - self.n_test
-            case "loo" | "jackknife":
-                return rows - 1
-            case "kfold" | "kfold_1se":
-                return self._without_a_fold(rows)
-            case "nested":
-                return self._without_a_fold(self._without_a_fold(rows))
-        never_drawn = (1 - 1 / rows) ** rows
-        return int(rows * (1 - never_drawn))
-
-    def _without_a_fold(self, n_rows: int) -> int:
-        return n_rows - int(splits.fold_sizes(n_rows, self.n_folds).max())
 
 
 class Verdict(NamedTuple):
+    """A scheme's cost for each candidate, its choice, and the cost that it reports for that."""
+
     costs: Floats
-    """(n_candidates, runs): what the choice rests on."""
     chosen: Ints
     estimate: Floats
-    """(runs,): the cost that the scheme reports for its choice."""
 
 
 class Schemes:
-    """The schemes on one sample. Those that rest on the same fits share them."""
+    """The schemes on one sample for each run. Those that need the same fits share them.
 
-    def __init__(self, sample: Sample, splitting: Splitting, rng: Generator) -> None:
+    The simplest candidate fits the constant and the next `smallest` terms.
+    """
+
+    def __init__(
+        self, sample: Sample, splitting: Splitting, rng: Generator, smallest: int, metric: Metric
+    ) -> None:
         self._sample, self._splitting, self._rng = sample, splitting, rng
-        self._edges = splits.fold_edges(splitting.n_rows, splitting.n_folds)
+        self._smallest, self._metric, self._n_rows = smallest, metric, splitting.n_rows
+        self._edges = fold_edges(splitting.n_rows, splitting.n_folds)
         self._fold_sizes = np.diff(self._edges)
+        self._gram = sample.gram(0, splitting.n_rows)
+        self.fits = FitsBySize(self._gram)
+        """The fits to all rows."""
+        self._variance = self.fits.squares / splitting.n_rows
 
     def verdict(self, scheme: Scheme) -> Verdict:
-        """Most schemes choose the lowest cost, and report it."""
+        """The scheme's verdict. Most schemes choose the lowest cost, and report it."""
         costs = self._costs(scheme)
         chosen = first_best(costs)
         if scheme == "kfold_1se":
-            chosen = within_one_standard_error(self._by_fold[0], self._fold_sizes)
+            chosen = within_one_standard_error(self._fold_costs, self._fold_sizes)
         if scheme == "nested":
             return Verdict(costs, chosen, _pooled(self.on_folds(scheme)[1], self._fold_sizes))
         return Verdict(costs, chosen, of_chosen(costs, chosen))
 
     def on_folds(self, scheme: Scheme) -> tuple[Ints, Floats]:
-        """(n_folds, runs): the candidate that one of `FOLDED` scores on each fold, and its cost."""
+        """The candidate that a k-fold scheme tests on each fold, and its cost, (n_folds, runs)."""
         if scheme == "nested":
             chosen = self._inner_choices
         else:
             chosen = np.tile(self.verdict(scheme).chosen, (len(self._fold_sizes), 1))
-        return chosen, of_chosen(self._by_fold[0], chosen)
+        return chosen, of_chosen(self._fold_costs, chosen)
 
     def usual_standard_error(self, chosen: Ints) -> Floats:
-        """(runs,): that of a k-fold estimate, if the losses on its rows were independent."""
-        _, losses_of = self._by_fold
-        losses = losses_of(chosen)
+        """The standard error of each run's k-fold estimate, if the losses were independent."""
+        losses = self._row_losses(chosen)
         deviations = losses - np.einsum("nr->r", losses) / len(losses)
         variance = np.einsum("nr,nr->r", deviations, deviations) / (len(losses) - 1)
         return np.asarray(np.sqrt(variance / len(losses)))
 
+    def cost(self, mse: Floats, variance: Floats | None = None) -> Floats:
+        """The candidates' costs, from the mean squared errors of the fits of every size.
+
+        A likelihood also needs each fit's residual variance, by default that on all rows.
+        """
+        if self._metric == "mse":
+            return mse[self._smallest :]
+        variance = self._variance if variance is None else variance
+        return negative_log_likelihood(mse[self._smallest :], variance[self._smallest :])
+
     def _costs(self, scheme: Scheme) -> Floats:
-        sample, training = self._sample, self._sample.training()
+        training = self.cost(self._variance)
         match scheme:
             case "training":
                 return training
             case "holdout":
-                return sample.hold_out(self._splitting.n_test)
+                test = self._sample.gram(self._n_rows - self._splitting.n_test, self._n_rows)
+                return self._test(FitsBySize(self._gram, without=test), test)
             case "subsampling":
                 return self._subsampling()
             case "kfold" | "kfold_1se" | "nested":
-                return _pooled(self._by_fold[0], self._fold_sizes)
+                return _pooled(self._fold_costs, self._fold_sizes)
             case "loo":
-                return sample.leave_one_out()
+                return self._leave_one_out
             case "jackknife":
-                return training + (sample.leave_one_out() - sample.leave_one_out_on_all_rows())
+                return training + (self._leave_one_out - self._leave_one_out_on_all_rows())
             case "bootstrap":
                 return self._bootstrap
             case "boot632":
                 return blend_632(training, self._bootstrap)
             case "boot632plus":
-                return blend_632_plus(training, self._bootstrap, sample.no_information())
+                # With y unrelated to x, the error is the variance of y plus that of the fit.
+                no_information = self.cost(2 * self._variance[0] - self._variance)
+                return blend_632_plus(training, self._bootstrap, no_information)
+
+    def _test(self, fits: FitsBySize, test: Floats) -> Floats:
+        """The costs of these fits, on the rows whose Gram matrix is `test`."""
+        n_train, n_test = fits.norms[0], test[0, 0]
+        variance = None if self._metric == "mse" else fits.squares / n_train
+        return self.cost(fits.squares_on(test) / n_test, variance)
+
+    @cached_property
+    def _folds(self) -> tuple[FitsBySize, Floats]:
+        """The fits that each lack a fold, and the Gram matrices of those folds."""
+        tests = np.array([self._sample.gram(start, stop) for start, stop in pairwise(self._edges)])
+        tests = np.moveaxis(tests, 0, 2)
+        return FitsBySize(self._gram[:, :, None], without=tests), tests
+
+    @cached_property
+    def _fold_costs(self) -> Floats:
+        """The cost on each fold of the fit to the other folds, (n_candidates, n_folds, runs)."""
+        if len(self._fold_sizes) == self._n_rows:
+            return self._leave_one_out_by_row()
+        return self._test(*self._folds)
+
+    def _row_losses(self, chosen: Ints) -> Floats:
+        """Each row's loss, (n_rows, runs), under the chosen candidate's fit to the other folds."""
+        runs = np.arange(len(chosen))
+        if len(self._fold_sizes) == self._n_rows:
+            return self._fold_costs[chosen, :, runs].T
+        fits, size = self._folds[0], chosen + self._smallest
+        squares = self._sample.errors(fits.coefficients(size), self._edges) ** 2
+        if self._metric == "mse":
+            return squares
+        variances = fits.squares[size, :, runs].T / fits.norms[0]
+        return negative_log_likelihood(squares, variances.repeat(self._fold_sizes, axis=0))
 
     @cached_property
     def _inner_choices(self) -> Ints:
-        """(n_folds, runs): for each fold, the choice of cross-validation on the other rows."""
-        n_rows, n_folds = self._splitting.n_rows, self._splitting.n_folds
-        inner = self._sample.by_inner_fold(self._edges, splits.inner_edges(self._edges, n_folds))
-        chosen = [
-            first_best(_pooled(costs, splits.fold_sizes(n_rows - skipped, n_folds)))
-            for costs, skipped in zip(inner, self._fold_sizes, strict=True)
-        ]
+        """For each fold, the choice of cross-validation on the other rows, (n_folds, runs)."""
+        n_folds = self._splitting.n_folds
+        inner = inner_edges(self._edges, n_folds)
+        # The inner folds of different outer folds overlap, so all come from running sums.
+        before = {0: np.zeros_like(self._gram)}
+        for start, stop in pairwise(np.unique(np.concatenate([self._edges, *inner]))):
+            before[stop] = before[start] + self._sample.gram(start, stop)
+
+        chosen = []
+        for (start, stop), edges in zip(pairwise(self._edges), inner, strict=True):
+            held_out = before[stop] - before[start]
+            tests = np.empty((len(edges) - 1, *held_out.shape), held_out.dtype)
+            for test, (low, high) in zip(tests, pairwise(edges), strict=True):
+                np.subtract(before[high], before[low], out=test)
+                if low <= start < high:
+                    test -= held_out
+            tests = np.moveaxis(tests, 0, 2)
+            fits = FitsBySize((self._gram - held_out)[:, :, None], without=tests)
+            sizes = fold_sizes(self._n_rows - (stop - start), n_folds)
+            chosen.append(first_best(_pooled(self._test(fits, tests), sizes)))
         return np.array(chosen)
 
-    def _subsampling(self) -> Floats:
-        sample, splitting = self._sample, self._splitting
-        tests = splits.subsamples(
-            self._rng, splitting.n_rows, splitting.n_test, splitting.n_resamples, sample.runs
-        )
-        return np.asarray(sample.by_resample(tests.astype(sample.dtype)).mean(axis=1))
+    @property
+    def _rows(self) -> RowSample:
+        assert isinstance(self._sample, RowSample), "This scheme needs single rows."
+        return self._sample
 
     @cached_property
-    def _by_fold(self) -> tuple[Floats, Callable[[Ints], Floats]]:
-        return self._sample.by_fold(self._edges)
+    def _left_out(self) -> LeaveOneOutFits:
+        return LeaveOneOutFits(self._rows.columns, self.fits)
+
+    @cached_property
+    def _leave_one_out(self) -> Floats:
+        if self._metric != "mse":
+            return np.asarray(self._leave_one_out_by_row().mean(axis=1))
+        errors = self._left_out.errors
+        return self.cost(np.einsum("krn,krn->kr", errors, errors) / self._n_rows)
+
+    def _leave_one_out_by_row(self) -> Floats:
+        """The loss on each row of the fit to the other rows, (n_candidates, n_rows, runs)."""
+        fits = self._left_out
+        return self.cost(fits.errors**2, fits.squares / (self._n_rows - 1)).swapaxes(1, 2)
+
+    def _leave_one_out_on_all_rows(self) -> Floats:
+        """The mean cost on all rows of the fits that each lack one."""
+        fits = self._left_out
+        mse = (fits.errors**2 + fits.squares) / self._n_rows
+        return np.asarray(self.cost(mse, fits.squares / (self._n_rows - 1)).mean(axis=2))
+
+    def _subsampling(self) -> Floats:
+        held_out = self._splitting.draw_subsamples(self._rng, runs=self._gram.shape[2])
+        tests = self._rows.weighted_grams(held_out.astype(self._gram.dtype))
+        costs = self._test(FitsBySize(self._gram[..., None], without=tests), tests)
+        return np.asarray(costs.mean(axis=2))
 
     @cached_property
     def _bootstrap(self) -> Floats:
-        sample, splitting = self._sample, self._splitting
-        sizes = splitting.n_rows, splitting.n_distinct, splitting.n_resamples, sample.runs
-        shares, counts = splits.bootstrap(self._rng, *sizes, sample.dtype)
-        costs = sample.by_resample(shares, counts)
-        return np.asarray(np.einsum("csr,rs->cr", costs, np.einsum("rsn->rs", shares)))
+        runs, dtype = self._gram.shape[2], self._gram.dtype
+        counts, shares = self._splitting.draw_bootstrap(self._rng, runs, dtype)
+        fits = FitsBySize(self._rows.weighted_grams(counts))
+        costs = self._test(fits, self._rows.weighted_grams(shares))
+        return np.asarray(np.einsum("crs,rs->cr", costs, np.einsum("rsn->rs", shares)))
 
 
 def _pooled(costs: Floats, sizes: Ints) -> Floats:
-    """(..., n_folds, runs) -> (..., runs): every row counts alike, whatever its fold's size."""
+    """The mean of costs (..., n_folds, runs) over the folds, each weighted by its size."""
     shares = (sizes / sizes.sum()).astype(costs.dtype)
     return np.asarray(shares @ costs)
 
 
-def within_one_standard_error(by_fold: Floats, sizes: Ints) -> Ints:
-    """(n_candidates, n_folds, runs) -> (runs,): the simplest candidate that is nearly the best.
+def within_one_standard_error(fold_costs: Floats, sizes: Ints) -> Ints:
+    """The simplest candidate whose cost is within one standard error of the lowest.
 
-    The standard error is that of the lowest mean cost, from that candidate's spread over folds.
+    The standard error comes from the spread of the best candidate's costs over the folds.
     """
-    costs = _pooled(by_fold, sizes)
+    costs = _pooled(fold_costs, sizes)
     best = first_best(costs)
-    lowest, its_folds = of_chosen(costs, best), by_fold[best, :, np.arange(len(best))].T
+    lowest, its_folds = of_chosen(costs, best), fold_costs[best, :, np.arange(len(best))].T
     variance = _pooled((its_folds - lowest) ** 2, sizes) / (len(sizes) - 1)
     return np.asarray((costs <= lowest + np.sqrt(variance)).argmax(axis=0))
 
 
 def blend_632(training: Floats, bootstrap: Floats) -> Floats:
-    """A resample holds 63.2% of the rows, so the bootstrap's cost is too high. Dilute it."""
+    """The .632 estimate. A resample has only 63.2% of the rows, so `bootstrap` is too high."""
     return 0.368 * training + 0.632 * bootstrap
 
 
 def blend_632_plus(training: Floats, bootstrap: Floats, no_information: Floats) -> Floats:
-    """Dilute less as overfitting goes from none (rate 0) to all that there can be (rate 1)."""
+    """The .632+ estimate, which moves towards `bootstrap` as the rate of overfitting nears 1."""
     overfit = np.maximum(np.minimum(bootstrap, no_information) - training, 0)
     rate = overfit / np.where(overfit > 0, no_information - training, 1)
     return blend_632(training, bootstrap) + overfit * 0.368 * 0.632 * rate / (1 - 0.368 * rate)

@@ -13,7 +13,7 @@ def training_error(n_rows: int, n_variables: int) -> float:
 
 
 def true_error(n_rows: int, n_variables: int) -> float:
-    """The mean squared error on a new row. NaN where it is infinite.
+    """The mean squared error on a new row, or NaN where it is infinite.
 
     That error is (1 + chi2(1) / n_rows) / B. The first factor comes from the intercept, and the
     slopes give B, independently, a Beta((n_rows - n_variables) / 2, n_variables / 2) law.
@@ -33,12 +33,12 @@ def variance_of_loss(n_rows: int, n_variables: int) -> float:
 
 
 def is_heavy_tailed(n_rows: int, n_variables: int, power: int = 1) -> bool:
-    """Whether this power of the error on new rows lacks the fourth moment that intervals need."""
+    """Whether this power of the true error lacks the fourth moment that intervals need."""
     return bool(np.isnan(_inverse_beta(n_rows, n_variables, 4 * power)))
 
 
 def _inverse_beta(n_rows: int, n_variables: int, power: int) -> float:
-    """The mean of B ** -power."""
+    """The mean of B ** -power, for the B of `true_error`."""
     if not n_variables:
         return 1
     if n_rows - n_variables <= 2 * power:
