@@ -25,12 +25,12 @@ from selbias.engine.compute import Resources
 from selbias.engine.pool import Pool
 from selbias.lecture import interactive
 from selbias.lecture.gallery import FRONT_PAGE, lecture, load_all, pages
-from selbias.plots.figures import picture_writers, tables_read
+from selbias.plots.figures import picture_writers, specs_of
 from selbias.progress import progress
 from selbias.results.folder import ABOUT, Folder, load, read_about
 from selbias.results.result import Result
+from selbias.results.summary import LOG
 from selbias.study.figure_spec import Look
-from selbias.study.file import Samples
 from selbias.study.study import Study
 from selbias.users_code import is_users_file
 
@@ -105,10 +105,9 @@ def _simulate_all(
 
 
 def _without_unread_tables(result: Result) -> Result:
-    read = tables_read(result.about)
-    if samples := Samples.among(result.tables):
-        read = samples | (read if result.about.figures else {"summary"})
-    return replace(result, tables={key: each for key, each in result.tables.items() if key in read})
+    kinds = {spec.kind for spec in specs_of(result).values()}
+    unread = {LOG, "convergence", "distribution"} - kinds
+    return replace(result, tables={x: each for x, each in result.tables.items() if x not in unread})
 
 
 def _publish(result: Result, path: Path) -> None:

@@ -1,7 +1,6 @@
-"""One run, told step by step as a lecturer would."""
+"""`replay`: one run of an experiment, told step by step."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -10,7 +9,7 @@ import pandas as pd
 
 from selbias.engine.streams import Cell
 from selbias.errors import InputError
-from selbias.figure_tables import OneRun, one_run
+from selbias.figure_tables import OneRun
 from selbias.results.folder import Folder, default_folder
 from selbias.results.report import WIDTH
 from selbias.results.result import About, Result
@@ -35,7 +34,7 @@ def replay(
     run: int | Literal["typical"] = "typical",
     seed: int | None = None,
 ) -> "Story":
-    """One run of an experiment. It prints as text, and shows its picture in a notebook.
+    """Return one run of an experiment, which prints as text and shows its picture in a notebook.
 
     Args:
         experiment: As for `run`, with a single cell.
@@ -44,38 +43,28 @@ def replay(
             to their medians.
         seed: 0 unless the study says.
     """
-    return Story.of(Study(experiment, parameters=parameters, seed=seed), run)
+    return Story(Study(experiment, parameters=parameters, seed=seed), run)
 
 
-@dataclass(frozen=True, repr=False)
-class Story:
-    _study: Study
-    _figure: FigureSpec
-    _run: OneRun
+class Story(OneRun):
+    """One run as text and as a picture. `run` is its number, and `outcomes` are its values."""
 
-    @classmethod
-    def of(cls, study: Study, run: int | str) -> "Story":
+    def __init__(self, study: Study, run: int | str) -> None:
         if len(study.experiments) > 1:
             raise InputError(
                 f"A replay needs one cell, and this study has {len(study.experiments):,}. "
                 f"Add NAME=VALUE for: {', '.join(study.file.varied())}."
             )
-        figure = _figure_of(run)
-        return cls(study, figure, one_run(study, figure.run))
-
-    @property
-    def run(self) -> int:
-        """The run's number."""
-        return self._run.number
-
-    @property
-    def outcomes(self) -> pd.DataFrame:
-        """A row per outcome and level: its `value`, and where that stands among other runs."""
-        return self._run.outcomes
+        if run != "typical" and not (str(run).isdecimal() and int(run) < MAX_RUNS):
+            raise InputError(f'run={run}: give a number from 0 to {MAX_RUNS - 1:,}, or "typical".')
+        figure = FigureSpec(kind="replay", run="typical" if run == "typical" else int(run))
+        super().__init__(study, figure.replace(name=f"run-{figure.run}"))
+        self._no_picture = f"{study.kind.__name__} has no picture of a run."
 
     @property
     def has_picture(self) -> bool:
-        return bool(self._run.tables(self._figure))
+        """Whether the experiment explains its runs in steps that can be drawn."""
+        return bool(self.tables)
 
     def plot(self, **settings: Any) -> "Figures":
         """Draw the run. The settings are those of `selbias.plot`."""
@@ -86,24 +75,24 @@ class Story:
         return plot(self._as_result(), **settings)
 
     def save(self, out: Path | None, look: Look) -> Path:
-        """Draw the run into this folder, or one under results/."""
+        """Draw the run into this folder, or one under results/, and return the picture's path."""
         from selbias.plots.figures import picture_writers
 
         result = self._as_result()
-        with Folder.claim(out or default_folder(self._study, f"run={self._figure.run}")) as folder:
+        with Folder.claim(out or default_folder(self.study, f"run={self.figure.run}")) as folder:
             if folder.about is None or "summary" not in folder.about.tables:
                 folder.store(result)
             return folder.add(picture_writers(result, look.format, look.style))[0]
 
     def __repr__(self) -> str:
-        seed = self._study.file.seed
-        heading = f"Run {self.run:,} of {Cell(self._study.experiments[0], seed)}, seed {seed}"
-        if self._figure.run == "typical":
+        seed = self.study.file.seed
+        heading = f"Run {self.run:,} of {Cell(self.study.experiments[0], seed)}, seed {seed}"
+        if self.figure.run == "typical":
             among = self.outcomes["among"].max()
             heading += f"\nOf the first {among:,} runs, it is the nearest to the medians."
         parts = [heading]
-        for name, (text, table) in self._run.steps.items():
-            shown = not table.empty and name not in ONLY_DRAWN
+        for name, table in self.steps.items():
+            text, shown = self.texts[name], not table.empty and name not in ONLY_DRAWN
             parts.append(f"{text}\n{_as_text(table, index=False)}" if shown else text)
         parts += ["The outcomes of this run:", *self._outcome_tables(), self._standing()]
         if not self.has_picture:
@@ -114,13 +103,8 @@ class Story:
         text = f'<pre class="tex2jax_ignore mathjax_ignore">{escape(repr(self))}</pre>'
         if not self.has_picture:
             return text
-        return (
-            f"{self.plot()._repr_html_()}<details><summary>Step by step</summary>{text}</details>"
-        )
-
-    @property
-    def _no_picture(self) -> str:
-        return f"{self._study.kind.__name__} has no picture of a run."
+        picture = self.plot()._repr_html_()
+        return f"{picture}<details><summary>Step by step</summary>{text}</details>"
 
     def _outcome_tables(self) -> list[str]:
         values = self.outcomes.set_index(["outcome", "level"])["value"]
@@ -135,24 +119,13 @@ class Story:
         flattery = self.outcomes[self.outcomes["outcome"].isin(["gap", "optimism"])]
         rows = (self.outcomes if flattery.empty else flattery).head(MOST_STANDINGS)
         lines = list(map(standing, rows.itertuples()))
-        if self._figure.run != "typical":
+        if self.figure.run != "typical":
             lines.append("One run proves little. Leave out its number to see a typical one.")
         return "\n".join(lines)
 
     def _as_result(self) -> Result:
-        about = About.of(self._study)
-        about = about.model_copy(update={"figures": [self._figure], "title": ""})
-        return Result(about, self._run.tables(self._figure))
-
-
-def _figure_of(run: int | str) -> FigureSpec:
-    try:
-        figure = FigureSpec.parse({"kind": "replay", "run": run})
-    except InputError:
-        figure = None
-    if figure is None or (figure.run != "typical" and figure.run >= MAX_RUNS):
-        raise InputError(f'run={run}: should be a number from 0 to {MAX_RUNS - 1:,}, or "typical".')
-    return figure.model_copy(update={"name": f"run-{figure.run}"})
+        about = About.of(self.study).model_copy(update={"figures": [self.figure], "title": ""})
+        return Result(about, self.tables)
 
 
 def _as_text(table: pd.DataFrame, *, index: bool) -> str:

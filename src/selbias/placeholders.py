@@ -19,87 +19,91 @@ from jinja2.sandbox import SandboxedEnvironment
 from selbias.engine.batch import Goal, simulate_batch
 from selbias.engine.streams import Cell
 from selbias.errors import InputError, RunError, choose
-from selbias.parameters import nest, spell
-from selbias.plots.placement import matching
+from selbias.parameters import Parameters, nest, spell
+from selbias.plots.placement import filtered
 from selbias.results import wording
 from selbias.results.result import About
 from selbias.results.summary import is_numeric, settings_table, varying
-from selbias.study.figure_spec import FigureSpec
 from selbias.study.file import MAX_RUNS
 from selbias.study.study import Study
 
-FIGURE_TEXTS = ("title", "question", "caption", "advice", "note", "label")
-MOST_TRIAL_RUNS = 100
-"""How many runs of a cell may raise before one shows its outcomes and levels."""
-
-RowsOfCell = Callable[[int], pd.DataFrame]
-"""A cell's rows of the summary, given its number."""
+TEXTS = {"title", "question", "caption", "advice", "note", "label"}
+MOST_TRIAL_RUNS = 100  # So many runs of a cell may raise before one shows its outcomes and levels.
 
 
 def check_placeholders(study: Study) -> None:
     """Refuse a placeholder that could not be filled. Each cell that one quotes is run once."""
-    _filled_texts(study, cache(partial(_trial_rows, study)))
+    _Filler(study, cache(partial(_trial_rows, study))).texts()
 
 
 def fill_placeholders(about: About, study: Study, summary: pd.DataFrame) -> About:
     """A result's metadata, with the study's parameters and these results in its texts."""
-    title, figures = _filled_texts(study, lambda cell: summary[summary["cell"] == cell])
-    return about.model_copy(update={"title": title, "figures": figures})
+    filler = _Filler(study, lambda cell: summary[summary["cell"] == cell])
+    return about.model_copy(update=filler.texts())
 
 
-def _filled_texts(study: Study, rows_of_cell: RowsOfCell) -> tuple[str, list[FigureSpec]]:
-    """The study's title and its figures, with their placeholders filled."""
-    names, file = _Names(study, rows_of_cell), study.file
+class _Filler:
+    """Fills a study's texts from its parameters, and from each cell's rows of the summary."""
 
-    def fill(text: str) -> str | None:
-        """The filled text; or None under an override, which may have removed a quoted cell."""
-        return None if study.overridden else _render(text, names)
-
-    title = fill(file.title) if "{{" in file.title else file.title
-    return title or "", [_filled_figure(figure, fill) for figure in file.figure]
-
-
-def _filled_figure(figure: FigureSpec, fill: Callable[[str], str | None]) -> FigureSpec:
-    texts = {key: getattr(figure, key) or "" for key in FIGURE_TEXTS}
-    changes = {
-        key: fill(text) or FigureSpec.model_fields[key].default
-        for key, text in texts.items()
-        if "{{" in text
-    }
-    return figure.model_copy(update=changes)
-
-
-class _Names:
-    """What a placeholder can name: parameters, outcomes, and the functions that pick results."""
-
-    def __init__(self, study: Study, rows_of_cell: RowsOfCell) -> None:
+    def __init__(self, study: Study, rows_of_cell: Callable[[int], pd.DataFrame]) -> None:
         self.study, self.rows_of_cell = study, rows_of_cell
 
-    def __getitem__(self, name: str) -> Any:
-        if name in self._known:
-            return self._known[name]
-        outcomes = self.rows_of_cell(0)["outcome"].unique()
-        name = choose("name", name, [*self._known, *outcomes])
-        return self._known[name] if name in self._known else self._value("mean", name)
+    def texts(self) -> dict[str, Any]:
+        """The study's `title` and its `figures`, with their placeholders filled."""
+        title = self._filled(self.study.file).get("title", self.study.file.title)
+        figures = [figure.replace(**self._filled(figure)) for figure in self.study.file.figure]
+        return {"title": title, "figures": figures}
+
+    def _filled(self, table: Parameters) -> dict[str, Any]:
+        """The texts that have placeholders. An override may remove a cell, so it drops them all."""
+        return {
+            key: type(table).model_fields[key].default
+            if self.study.overridden
+            else self._fill(text)
+            for key, text in table
+            if key in TEXTS and "{{" in (text or "")
+        }
+
+    def _fill(self, text: str) -> str:
+        jinja = SandboxedEnvironment(
+            block_start_string="\0%",  # Statements and comments stay plain text.
+            comment_start_string="\0#",
+            undefined=StrictUndefined,
+            finalize=_as_text,
+        )
+        jinja.globals.clear()
+        jinja.filters |= {"percent": wording.percent, "digits": wording.significant}
+        try:
+            template = jinja.parse(text)
+            values = {x: self._look_up(x) for x in sorted(meta.find_undeclared_variables(template))}
+            with np.errstate(all="ignore"):
+                return jinja.from_string(template).render(values)
+        except RunError:  # The fault is the experiment's.
+            raise
+        except Exception as error:  # An expression is the user's code, and may raise anything.
+            placeholders = shorten(" ".join(re.findall(r"\{\{.*?(?:\}\}|$)", text, re.S)), 200)
+            raise InputError(f"{self.study.source}: cannot fill {placeholders}\n{error}") from None
+
+    def _look_up(self, name: str) -> Any:
+        """A parameter's value, a function, or an outcome's mean."""
+        if name not in self._names:
+            name = choose("name", name, [*self._names, *self.rows_of_cell(0)["outcome"].unique()])
+        return self._names[name] if name in self._names else self._value("mean", name)
 
     @cached_property
-    def _known(self) -> dict[str, Any]:
-        """All but the outcomes. A parameter that differs between cells is a list of its values."""
+    def _names(self) -> dict[str, Any]:
+        """The functions and the parameters. A parameter that varies is a list of its values."""
         values: dict[str, dict[str, Any]] = defaultdict(dict)
         for settings in self.study.settings:
             for name, value in settings.items():
                 values[name][spell(value)] = value
-        parameters = {
-            name: [*each.values()] if len(each) > 1 else next(iter(each.values()))
-            for name, each in values.items()
+        lists = {name: list(distinct.values()) for name, distinct in values.items()}
+        return {
+            "runs": self.study.file.runs,
+            **{name: partial(self._value, name) for name in ("mean", "median")},
+            **{name: partial(self._extreme, name) for name in ("argmin", "argmax")},
+            **nest({name: each if len(each) > 1 else each[0] for name, each in lists.items()}),
         }
-        functions = {
-            "mean": partial(self._value, "mean"),
-            "median": partial(self._value, "median"),
-            "argmin": partial(self._place_of_extreme, "argmin"),
-            "argmax": partial(self._place_of_extreme, "argmax"),
-        }
-        return {"runs": self.study.file.runs, **functions, **nest(parameters)}
 
     @cached_property
     def _cells(self) -> pd.DataFrame:
@@ -107,57 +111,42 @@ class _Names:
 
     def _value(self, column: str, outcome: str, /, **where: Any) -> np.float64:
         """The mean or the median in the one row that these conditions pick."""
-        rows = self._rows(outcome, where)
-        if free := self._free_dimensions(rows):
-            example = f'{column}("{outcome}", {_keyword(free[0])}={_item(rows, free[0])!r})'
+        rows, free = self._rows(outcome, where)
+        if free:
+            example = (
+                f'{column}("{outcome}", {free[0].replace(".", "_")}={_first(rows[free[0]])!r})'
+            )
             raise InputError(
                 f"{outcome} has a value for each {' and '.join(free)}. Pick one, as in {example}."
             )
         return np.float64(rows[column].iloc[0])
 
-    def _place_of_extreme(self, function: str, outcome: str, /, **where: Any) -> Any:
+    def _extreme(self, function: str, outcome: str, /, **where: Any) -> Any:
         """The level or the parameter's value at which the outcome's mean is lowest, or highest."""
-        rows = self._rows(outcome, where)
-        if len(free := self._free_dimensions(rows)) != 1:
+        rows, free = self._rows(outcome, where)
+        if len(free) != 1:
             raise InputError(
                 f"{function} needs one dimension to vary, and {outcome} has "
                 f"{' and '.join(free) or 'none'}. Leave just one free."
             )
         ranked = rows.sort_values("mean", ascending=function == "argmin", kind="stable")
-        return _item(ranked, free[0])
+        return _first(ranked[free[0]])
 
-    def _rows(self, outcome: str, where: dict[str, Any]) -> pd.DataFrame:
-        """The outcome's rows at these values of parameters and of the level."""
-        dimensions = {_keyword(name): name for name in [*self._cells, "level"]}
+    def _rows(self, outcome: str, where: dict[str, Any]) -> tuple[pd.DataFrame, list[str]]:
+        """The outcome's rows that meet these conditions, and the dimensions that still vary."""
+        dimensions = {name.replace(".", "_"): name for name in [*self._cells, "level"]}
         where = {dimensions[choose("dimension", key, dimensions)]: x for key, x in where.items()}
-        cells = _meeting(self._cells, where)
+        cells = filtered(self._cells, where)
         results = pd.concat(map(self.rows_of_cell, cells["cell"]))
         outcome = choose("outcome", outcome, results["outcome"].unique())
         rows = results.loc[results["outcome"] == outcome, ["cell", "level", "mean", "median"]]
-        return cells.merge(_meeting(rows, where), on="cell")
-
-    def _free_dimensions(self, rows: pd.DataFrame) -> list[str]:
-        return varying(rows, [*filter(rows.__contains__, self.study.file.varied()), "level"])
+        rows = cells.merge(filtered(rows, where), on="cell")
+        return rows, varying(rows, [*filter(rows.__contains__, self.study.file.varied()), "level"])
 
 
-def _keyword(dimension: str) -> str:
-    """A dimension's name as a keyword argument: `problem_noise` for `problem.noise`."""
-    return dimension.replace(".", "_")
-
-
-def _item(rows: pd.DataFrame, dimension: str) -> Any:
-    """The first row's value of a dimension. A level that is written as a number becomes one."""
-    column = rows[dimension]
+def _first(column: pd.Series) -> Any:
+    """A column's first value. A level that is written as a number becomes one."""
     return (pd.to_numeric(column) if is_numeric(column) else column).tolist()[0]
-
-
-def _meeting(rows: pd.DataFrame, where: dict[str, Any]) -> pd.DataFrame:
-    """The rows that meet each condition on a column that they have."""
-    for name in filter(rows.__contains__, where):
-        choices = shorten(", ".join(map(wording.plain, rows[name].unique())), 200)
-        if (rows := matching(rows, name, where[name])).empty:
-            raise InputError(f"No result has {name}={spell(where[name])}. Choose from: {choices}.")
-    return rows
 
 
 def _trial_rows(study: Study, number: int) -> pd.DataFrame:
@@ -170,30 +159,6 @@ def _trial_rows(study: Study, number: int) -> pd.DataFrame:
                 return rows.assign(cell=number, mean=np.nan, median=np.nan)
     assert batch.error
     raise RunError(batch.error.details)
-
-
-def _render(text: str, names: _Names) -> str:
-    """The text with its placeholders filled. Jinja's statements and comments stay plain text."""
-    jinja = SandboxedEnvironment(
-        block_start_string="\0%",
-        comment_start_string="\0#",
-        undefined=StrictUndefined,
-        finalize=_as_text,
-    )
-    jinja.globals.clear()
-    jinja.filters |= {"percent": wording.percent, "digits": wording.significant}
-    try:
-        template = jinja.parse(text)
-        values = {name: names[name] for name in sorted(meta.find_undeclared_variables(template))}
-        with np.errstate(all="ignore"):
-            return jinja.from_string(template).render(values)
-    except RunError:  # The fault is the experiment's.
-        raise
-    except Exception as error:  # An expression is the user's code, and may raise anything.
-        placeholders = " ".join(re.findall(r"\{\{.*?(?:\}\}|$)", text, re.S))
-        raise InputError(
-            f"{names.study.source}: cannot fill {shorten(placeholders, 200)}\n{error}"
-        ) from None
 
 
 def _as_text(value: Any) -> str:

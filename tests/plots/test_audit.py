@@ -4,9 +4,10 @@ import pytest
 from matplotlib.colors import same_color
 
 from selbias import audit
-from selbias.plots.audit_chart import AuditChart, Dot, save_audit
+from selbias.plots.audit_chart import AuditChart, save_audit
 from selbias.plots.drawing import draw
-from selbias.plots.style import COLOURS
+from selbias.plots.style import ORANGE
+from tests.plots.looking import ticks, words
 
 
 @pytest.fixture
@@ -21,38 +22,27 @@ def result(table):
     return audit(table, rows="examples", higher_is_better=True)
 
 
-def test_the_chart_has_the_audits_numbers_without_the_hopeless(result):
-    chart = AuditChart(result)
-    assert chart.dots == [
-        Dot("a" * 17 + "…" + "a" * 18, pytest.approx(1), True),
-        Dot(r"$\oops$", pytest.approx(0.9), True),
-        Dot("behind", pytest.approx(0), False),
-    ]
-    assert (chart.estimate, *chart.interval) == (result.estimate, result.low, result.high)
-    assert f"1.00; expect about {result.estimate:.2f}" in chart.title
-    assert "best 3 of 4" in chart.facts
-
-
-def test_each_number_is_drawn_beside_its_name(result):
-    chart = AuditChart(result)
-    chart.dots = [Dot("a", 0.9, True), Dot("b", 0.7, False)]
-    chart.estimate, chart.interval = 0.85, (0.8, 0.95)
-    (axes,) = draw(chart).axes
-    names = {tick.get_position()[1]: tick.get_text() for tick in axes.get_yticklabels()}
-    drawn = [(names[y], x) for line in axes.lines for x, y in line.get_xydata()]
-    truth = "Winner's true score"
-    assert drawn == [(truth, 0.8), (truth, 0.95), (truth, 0.85), ("a", 0.9), ("b", 0.7)]
+def test_each_of_the_audits_numbers_is_drawn_beside_its_name_but_not_the_hopeless(result):
+    figure = draw(AuditChart(result))
+    (axes,) = figure.axes
+    truth, winner = "Winner's true score", "a" * 17 + "…" + "a" * 18
+    assert ticks(axes.yaxis) == [truth, winner, r"$\oops$", "behind"]
+    drawn = np.concatenate([line.get_xydata() for line in axes.lines])
+    scores = [result.low, result.high, result.estimate, 1, 0.9, 0]
+    np.testing.assert_allclose(drawn, np.c_[scores, [0, 0, 0, 1, 2, 3]], atol=1e-12)
     (band,) = axes.patches
-    assert (band.get_x(), band.get_width()) == pytest.approx((0.8, 0.15))
-    assert [same_color(line.get_color(), COLOURS["claim"]) for line in axes.lines[2:]] == [1, 0]
+    assert (band.get_x(), band.get_width()) == pytest.approx((result.low, result.high - result.low))
+    assert [same_color(line.get_color(), ORANGE) for line in axes.lines[2:]] == [True, True, False]
+    assert f"1.00; expect about {result.estimate:.2f}" in figure.get_suptitle()
+    assert "best 3 of 4" in words(figure)
 
 
 def test_a_bound_has_no_estimate_and_at_most_fifteen_dots():
     log = pd.DataFrame({"epoch": range(1, 41), "error_rate": np.linspace(0.2, 0.1, 40)})
-    chart = AuditChart(audit(log, examples=500))
-    assert (chart.estimate, len(chart.dots), chart.dots[0].name) == (None, 15, "epoch 40")
-    assert chart.panels[0].value_label == "Score (lower is better)"
-    assert len(draw(chart).axes[0].lines) == 1 + 15
+    (axes,) = draw(AuditChart(audit(log, examples=500))).axes
+    assert ticks(axes.yaxis)[1:] == [f"epoch {n}" for n in range(40, 25, -1)]
+    assert axes.get_xlabel() == "Score (lower is better)"
+    assert [line.get_marker() for line in axes.lines] == ["|", *15 * "o"]
 
 
 def test_a_name_is_not_read_as_maths(result, tmp_path):

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import selbias
 from selbias.lecture.gallery import lecture
-from selbias.plots.figures import picture_writers, tables_read
+from selbias.plots.figures import picture_writers
 from tests.plots.looking import assert_legible, mark, words
 from tests.toys import Dice, Logged, write
 
@@ -133,12 +133,11 @@ def test_a_notebook_shows_the_pictures_and_each_alone():
     assert figures[0]._repr_png_()[0].startswith(b"\x89PNG")
 
 
-def test_a_figure_needs_only_the_tables_named():
+def test_a_sweep_needs_only_the_summary():
     write("study.toml", STUDY)
     result = selbias.run("study.toml")
-    for name in result.tables.keys() - tables_read(result.about):
+    for name in result.tables.keys() - {"summary"}:
         del result.tables[name]
-    assert list(result.tables) == ["summary"]
     picture_writers(result, "svg", "slide")["sweep.svg"](Path("a.svg"))
     assert "Number of models" in Path("a.svg").read_text("utf-8")
 

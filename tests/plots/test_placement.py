@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import selbias
-from selbias.plots.placement import ASKED_FOR, UNASKED, Design
+from selbias.plots.placement import ASKED_FOR, UNASKED, Placement
 from selbias.study.figure_spec import FigureSpec
 from tests.plots.looking import assert_legible, drawn_values, mark, only_axes, ticks, words
 from tests.toys import write
@@ -65,7 +65,7 @@ def ragged_designs(draw, most_values):
     ]
     rows = pd.DataFrame(rows, columns=["cell", *factors, "outcome", "level"])
     mean = np.arange(len(rows)) + 1.0
-    numbers = {"mean": mean, "mcse": 0.1, "low": mean - 0.2, "high": mean + 0.2}
+    numbers = {"mean": mean, "mcse": 0.1, "low": mean - 0.2, "high": mean + 0.2, "no_interval": ""}
     dimensions = draw(st.permutations([*factors, "level", "outcome"]))
     places = draw(st.sets(st.sampled_from(["x", "colour", "panels"]), max_size=2))
     keys = dict(zip(sorted(places), dimensions, strict=False)) | {"outcomes": outcomes}
@@ -77,21 +77,21 @@ def ragged_designs(draw, most_values):
 def test_every_row_has_a_place_of_its_own_or_the_refusal_says_what_would_do(design, kind):
     rows, parameters, keys = design
     spec = FigureSpec.parse({"kind": kind, **keys})
-    placed = Design(rows, spec, parameters, claims=())
+    placed = Placement(rows, spec, parameters, claims=())
     try:
         parts = placed.parts(ASKED_FOR)
     except selbias.InputError as error:
         (part,) = placed.parts(UNASKED)
-        counts = re.findall(r"(\d+) of (\d+)", " ".join(part.shares))
+        counts = re.findall(r"(\d+) of (\d+)", " ".join(placed.shares(part)))
         assert any(int(shown) < int(whole) for shown, whole in counts)
         where = ast.literal_eval(re.search(r"where=(\{.*\})", str(error))[1])
-        placed = Design(rows, spec.model_copy(update={"where": where}), parameters, claims=())
-        parts, rows = placed.parts(ASKED_FOR), part.rows
-    assert sorted(pd.concat(part.rows for part in parts)["mean"]) == sorted(rows["mean"])
+        placed = Placement(rows, spec.replace(where=where), parameters, claims=())
+        parts, rows = placed.parts(ASKED_FOR), part
+    assert sorted(pd.concat(parts)["mean"]) == sorted(rows["mean"])
     for part in parts:
-        assert not part.rows.duplicated(list(set(placed.places.values()) or ["outcome"])).any()
+        assert not part.duplicated(list(set(placed.places.values()) or ["outcome"])).any()
         for name in ("level", "outcome"):
-            assert name in placed.places.values() or part.rows[name].nunique() == 1
+            assert name in placed.places.values() or part[name].nunique() == 1
 
 
 @settings(max_examples=12)

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import selbias
-from selbias.figure_tables import most_typical, standing
+from selbias.figure_tables import most_typical, standings
 from selbias.validation.splits import fold_edges, inner_edges
 from tests.plots.looking import assert_legible, bars, mark, marks, words
 from tests.toys import Dice, write
@@ -146,7 +146,7 @@ def test_a_run_is_set_among_the_runs_of_its_study():
 def test_rounding_makes_no_rank_and_a_failed_run_is_not_typical():
     runs = pd.DataFrame({("a", ""): [0.3, 0.1 + 0.2, 0.3, 0, 1], ("b", ""): [np.nan, 2, 9, 1, 2]})
     assert most_typical(runs) == 1
-    first = standing(1, dict(runs.iloc[1]), runs).iloc[0]
+    first = standings(runs.iloc[1], runs).iloc[0]
     assert (first["lower"], first["higher"]) == (0.2, 0.2)
 
 

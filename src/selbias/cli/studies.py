@@ -128,7 +128,7 @@ def replay(
 
     study = Study(target, **_changes(settings), seed=seed)
     look = Look.parse({"format": format, "style": style})
-    story = Story.of(study, run)
+    story = Story(study, run)
     print(story)
     if story.has_picture:
         print(f"\nThe run is drawn in {story.save(out, look)}")

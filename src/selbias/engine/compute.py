@@ -48,7 +48,7 @@ class Resources:
 def compute(study: Study, keep: Keep, resources: Resources) -> Result:
     """Run a study and return its Result."""
     file = study.file
-    is_asked = any(figure.tables & {"convergence", "distribution"} for figure in file.figure)
+    is_asked = any(figure.kind in ("convergence", "distribution") for figure in file.figure)
     detailed = is_asked if file.figure else len(study.experiments) <= DETAILED_CELLS
     goal = Goal(
         file.runs, file.precision, keep, detailed, file.keep_going or study.kind._keeps_going

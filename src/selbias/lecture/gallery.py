@@ -136,7 +136,7 @@ def _figure(result: Result, name: str, spec: FigureSpec) -> list[str]:
     lead = "" if parts else f"**{_escaped(charts[name].title or name)}.** "
     parts.append(lead + _escaped(spec.caption))
 
-    table = min(spec.tables) if spec.kind == "difference" else "summary"
+    table = spec.differences_table(min(spec.outcomes)) if spec.kind == "difference" else "summary"
     link = f"[All the numbers]({quote(f'{folder}/{table}.csv')})."
     for chart in charts.values():
         if isinstance(chart, SummaryChart) and len(rows := _picked(chart)):

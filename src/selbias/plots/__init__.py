@@ -1,4 +1,1 @@
-"""Figures. Each kind has a file, with a `Chart` that first chooses its numbers and then draws them.
-
-Start reading at `figures`. Nothing here knows any particular experiment.
-"""
+"""Figures, which know no particular experiment. Start reading at `figures`."""

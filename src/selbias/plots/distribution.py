@@ -1,82 +1,74 @@
 """Distributions: histograms of single runs."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 
 from selbias.errors import InputError
 from selbias.plots import scales
-from selbias.plots.chart import KEYS, LegendEntry, SummaryChart
-from selbias.plots.style import DASHES, LINE, SMALL, boxes, em, size_of, width_of, write
+from selbias.plots.chart import KEYS, LegendEntry, SummaryChart, each_series
+from selbias.plots.style import DASHES, LINE, SMALL, draw_bars, em, size_of, width_of, write
 from selbias.results import wording
 from selbias.results.first_runs import histogram
 from selbias.results.result import Result
 from selbias.results.runs import HOW_TO_KEEP, KeptRuns
 
-MOST_BARS = 100
-"""The most bars across a panel. Narrower ones could not be seen."""
-WIDEST = 20
-"""The widest bar for one value, in narrowest bars. A wider one would pass for a range."""
-TALLEST = 6
-"""How many times taller than another a series may stand before it is cut off."""
+MOST_BARS = 100  # Across a panel. Narrower ones could not be seen.
+WIDEST = 20  # The widest bar for one value, in narrowest bars. A wider one would pass for a range.
+TALLEST = 6  # How many times taller than another a series may stand before it is cut off.
 
 
 class Distribution(SummaryChart):
-    """Histograms, whose table `bars` has `left`, `width`, `height` and `share`.
+    """Histograms, held in the further table `bars`: `left`, `width`, `height` and `share`.
 
     Series that step through the same values stand side by side, and a bar's height is its share.
-    Any others overlap (`is_density`), and its area is. `ceiling` is the most height to show.
+    Any others overlap (`is_density`), and a bar's area is its share.
     """
 
-    def prepare(self) -> None:
+    def prepare(self) -> tuple[str, Mapping[str, object]]:
         table, result = self.table, self.result
         assert result
         if "distribution" in result.tables:
             stored, basis = result.tables["distribution"], wording.median_basis(table["runs"])
         else:
             stored, basis = _from_kept_runs(result, table), "all the runs"
-        stored = self.details(stored)
-        no_bars = stored.assign(width=0.0, height=0.0, ceiling=0.0, is_density=False)
+        stored = self.joined(stored)
+        no_bars = stored.assign(width=0.0, height=0.0, is_cut=False, is_density=False)
         self.bars = pd.concat([_bars(part) for _, part in stored.groupby("panel")] or [no_bars])
-        table["text"] = [
-            f"{row.series}: {'' if row.is_median else 'mean '}{wording.centre(row)}".removeprefix(
-                ": "
-            )
+
+        centres = [
+            wording.centre(row) if row.is_median else f"mean {wording.centre(row)}"
             for row in table.itertuples()
         ]
-        key = [
-            f"Bars count {basis}, without far outliers.",
-            f"Dashes mark the {'median' if table['is_median'].all() else 'mean'}.",
-            "The tallest bars run off the top." * any(self.bars["height"] > self.bars["ceiling"]),
-            wording.footnote(table["text"]),
-        ]
-        self.describe("how single runs vary", key)
+        table["text"] = (table["series"] + ": " + centres).str.removeprefix(": ")
+        return "how single runs vary", {
+            f"Bars count {basis}, without far outliers.": True,
+            f"Dashes mark the {'median' if table['is_median'].all() else 'mean'}.": True,
+            "The tallest bars run off the top.": self.bars["is_cut"].any(),
+            wording.ROUGH_NOTE: wording.footnote(centres),
+        }
 
     def draw(self, panels: list[Axes]) -> list[LegendEntry]:
         scales.share(panels, "x", self.scales)
+        for axes, name, colour, bars in each_series(self.bars, panels):
+            look = {"fc": colour, "alpha": 0.45 if bars["is_density"].any() else 0.85}
+            draw_bars(axes, bars["left"], bars["width"], bars["height"], gid=f"bars:{name}", **look)
+
         for index, axes in enumerate(panels):
-            bars = self.bars[self.bars["panel"] == index]
-            is_density = bars["is_density"].any()
-            tallest = bars["height"].clip(upper=bars["ceiling"]).max() if len(bars) else 1
-            for name, colour, part in self.each_series(bars, index):
-                corners = boxes(part["left"], part["width"], part["height"].clip(upper=tallest))
-                alpha = 0.45 if is_density else 0.85
-                axes.add_collection(
-                    PolyCollection(corners, fc=colour, alpha=alpha, gid=f"bars:{name}")
-                )
-            # The words stand above the bars, which end at this share of the panel's height.
-            centres = self.table[self.table["panel"] == index]
+            bars, centres = (each[each["panel"] == index] for each in (self.bars, self.table))
+            # The text stands above the bars, which end at this share of the panel's height.
             reach = max(1 - (len(centres) + 0.5) * LINE * em() / size_of(axes)[1], 0.4)
-            for name, colour, centre in self.each_series(centres, index):
+            for name, colour, value in centres[["series", "colour", "value"]].to_numpy():
                 look = {"color": colour, "lw": 0.12 * em(), "ls": DASHES, "gid": f"value:{name}"}
-                axes.axvline(centre["value"].item(), 0, reach, **look)
-            axes.set_ylim(0, 1.04 * tallest / reach)
+                axes.axvline(value, 0, reach, **look)
+            axes.set_ylim(0, 1.04 * max(bars["height"], default=1) / reach)
             if len(bars) == 1:  # A lone value must not fill the panel, as an even spread would.
                 axes.margins(x=10)
             axes.autoscale(axis="x")
             axes.set_xlabel(self.panels[index].value_label)
-            axes.set_ylabel("Density of runs" if is_density else "Share of runs")
+            axes.set_ylabel("Density of runs" if bars["is_density"].any() else "Share of runs")
         return []
 
     def annotate(self, panels: list[Axes]) -> None:
@@ -85,9 +77,9 @@ class Distribution(SummaryChart):
             centres, (width, height) = self.table[self.table["panel"] == index], size_of(axes)
             across = (width - 0.5 * em()) / max(map(width_of, centres["text"]))
             ems = min(1, max(across, 0.7 * SMALL), 0.6 * height / (len(centres) * LINE * em()))
-            for line, centre in enumerate(centres.to_dict("records")):
-                look = {"va": "top", "color": centre["colour"], "size": ems * em()}
-                write(axes, centre["text"], (0, 1), (0.5, -line * LINE * ems), **look)
+            for line, (text, colour) in enumerate(centres[["text", "colour"]].to_numpy()):
+                offset = 0.5, -line * LINE * ems
+                write(axes, text, (0, 1), offset, va="top", color=colour, size=ems * em())
 
 
 def _from_kept_runs(result: Result, shown: pd.DataFrame) -> pd.DataFrame:
@@ -109,47 +101,37 @@ def _bars(stored: pd.DataFrame) -> pd.DataFrame:
     """The bars of one panel. A stored bar whose ends are equal is a single value."""
     span = stored["right"].max() - stored["left"].min()
     narrowest = (span or abs(stored["left"].iloc[0]) or 1) / MOST_BARS
-    is_value = stored["left"] == stored["right"]
-    values = np.sort(stored["left"].unique())
-    steps = np.diff(values)[np.diff(values) > 1e-9 * span]  # Less is only rounding.
-    series = [part for _, part in stored.groupby(KEYS, sort=False)]
-    step = steps.min() if len(steps) else narrowest
-    own_steps = [_step(part["left"], narrowest) for part in series if len(part) > 1]
-    if is_value.all() and step > 0.99 * min(own_steps, default=narrowest):
-        width = 0.84 * min(step, WIDEST * narrowest) / len(series)
-        parts = [_gathered(part, step) for part in series]
-        for index, part in enumerate(parts):
-            part["left"] += width * (index - len(series) / 2)
-        bars = pd.concat(parts)
-        return bars.assign(width=width, height=bars["share"], ceiling=1.0, is_density=False)
+    series = stored.groupby(KEYS, sort=False)
+    step = _step(stored["left"], narrowest)
+    own_steps = [_step(part["left"], narrowest) for _, part in series if len(part) > 1]
+    are_values = (stored["left"] == stored["right"]).all()
+    if are_values and step > 0.99 * max(min(own_steps, default=0), narrowest):
+        width = 0.84 * min(step, WIDEST * narrowest) / series.ngroups
+        left = stored["left"] + width * (series.ngroup() - series.ngroups / 2)
+        bars = stored.assign(left=left, width=width, height=stored["share"])
+        return bars.assign(is_cut=False, is_density=False)
 
-    parts = [_spread_out(part, narrowest) for part in series]
-    lowest_peak = min(part["height"].max() for part in parts)
-    return pd.concat(parts).assign(ceiling=TALLEST * lowest_peak, is_density=True)
+    parts = [_as_density(part, narrowest) for _, part in series]
+    bars, ceiling = pd.concat(parts), TALLEST * min(part["height"].max() for part in parts)
+    heights = bars["height"]
+    return bars.assign(
+        height=heights.clip(upper=ceiling), is_cut=heights > ceiling, is_density=True
+    )
 
 
 def _step(values: pd.Series, narrowest: float) -> float:
-    """The distance between neighbouring values, but for those too close to tell apart."""
+    """The least distance between values that differ by more than rounding; or else `narrowest`."""
     steps = np.diff(np.sort(values))
-    steps = steps[steps > 1e-7 * narrowest]
-    return max(float(steps.min()), narrowest) if len(steps) else narrowest
+    return float(min(steps[steps > 1e-7 * narrowest], default=narrowest))
 
 
-def _gathered(values: pd.DataFrame, step: float) -> pd.DataFrame:
-    """The bars, with values that are nearer than a step to each other counted as one."""
-    origin = values["left"].min()
-    slots = ((values["left"] - origin) / step).round()
-    shares = values["share"].groupby(slots).transform("sum")
-    return values.assign(left=origin + slots * step, share=shares).drop_duplicates("left")
-
-
-def _spread_out(bars: pd.DataFrame, narrowest: float) -> pd.DataFrame:
-    """One series as a density. A single value fills the step around it."""
-    too_narrow = bars["right"].max() - bars["left"].min() < narrowest
-    if too_narrow or (bars["left"] == bars["right"]).all():
-        step = _step(bars["left"], narrowest)
-        bars = _gathered(bars, step)
-        bars = bars.assign(left=bars["left"] - step / 2, width=step)
-    else:
-        bars = bars.assign(width=bars["right"] - bars["left"])
-    return bars.assign(height=bars["share"] / bars["width"])
+def _as_density(bars: pd.DataFrame, narrowest: float) -> pd.DataFrame:
+    """One series as a density. Single values, and bins too narrow to see, are put in wider bins."""
+    left, width = bars["left"], bars["right"] - bars["left"]
+    if width.any() and bars["right"].max() - left.min() >= narrowest:
+        return bars.assign(width=width, height=bars["share"] / width)
+    step = max(_step(left, narrowest), narrowest)
+    bins = ((left - left.min()) / step).round()
+    height = bars["share"].groupby(bins).transform("sum") / step
+    left = left.min() + bins * step - step / 2
+    return bars.assign(left=left, width=step, height=height).drop_duplicates("left")

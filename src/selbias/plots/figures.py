@@ -1,4 +1,4 @@
-"""`plot`: from a result or some rows to charts, and from charts to figures and files."""
+"""`plot`, and the figures that a result has: those of its study, or those that suit its shape."""
 
 import base64
 from collections.abc import Collection, Iterable, Mapping
@@ -18,22 +18,15 @@ from selbias.plots.convergence import Convergence
 from selbias.plots.distribution import Distribution
 from selbias.plots.drawing import StyledFigure, draw, draw_on, save
 from selbias.plots.heatmap import Heatmap
-from selbias.plots.placement import ASKED_FOR, SCORES, UNASKED, Design, Limit, matching, stem
-from selbias.plots.replay import replay
+from selbias.plots.placement import ASKED_FOR, SCORES, UNASKED, Limit, Placement, matching, stem
+from selbias.plots.replay import replay_chart
 from selbias.plots.sweep import Dots, Lines
 from selbias.plots.words import Words
+from selbias.results import summary
 from selbias.results.comparing import MEASURES
 from selbias.results.folder import Writers
 from selbias.results.result import About, Result
-from selbias.results.summary import (
-    checked,
-    has_own,
-    is_numeric,
-    measures_as_outcomes,
-    outcome_groups,
-    parameters,
-    varying,
-)
+from selbias.results.summary import has_own, is_numeric, outcome_groups, varying
 from selbias.study.figure_spec import FigureSpec, Format, Look, Style, file_names
 from selbias.study.file import Samples
 
@@ -42,15 +35,19 @@ KINDS: dict[str, type[SummaryChart]] = {
     "convergence": Convergence,
     "distribution": Distribution,
 }
-"""Any other is a sweep, of lines or of dots."""
 
 
 class Figures(list[Figure]):
     """A list of figures, which a notebook shows as pictures."""
 
     def _repr_html_(self) -> str:
-        """The pages as HTML images. Figures that the caller made show by themselves."""
-        return "".join(_as_html(each) for each in self if isinstance(each, StyledFigure))
+        html = ""
+        for figure in self:
+            if isinstance(figure, StyledFigure):  # A user's own figure shows by itself.
+                png, size = figure._repr_png_()
+                source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+                html += f'<img src="{source}" width="{size["width"]}">'
+        return html
 
 
 def plot(
@@ -74,96 +71,120 @@ def plot(
     """
     style = Look.parse({"style": style}).style
     if size is not None and not _is_a_size(size):
-        raise InputError(
-            f"size={size}: give a width and a height of 1.5 to 60 inches, as (3.4, 2.4)."
-        )
+        raise InputError(f"size={size}: give a width and a height, each of 1.5 to 60 inches.")
     if ax is None:
-        return Figures(draw(chart, style, size) for chart in _asked_for(result, figure))
+        return Figures(draw(chart, style, size) for chart in _requested(result, figure))
+
     if size is not None or style != "paper":
         raise InputError("Your axes bring their own size and style. Leave out size= and style=.")
     panels = list(np.ravel(np.array(ax, dtype=object)))
     if not all(isinstance(each, Axes) for each in panels):
         raise InputError("ax= takes Matplotlib axes, such as those from pyplot.subplots().")
-    return Figures([draw_on(panels, _asked_for(result, figure, only_one=True)[0])])
-
-
-def charts_of(result: Result, spec: FigureSpec, limit: Limit) -> list[Chart]:
-    """The one or more charts that together show what a spec selects."""
-    if spec.kind == "replay":
-        return [replay(result, spec)]
-    if spec.kind == "distribution":  # Single runs are shown as they are.
-        spec = spec.model_copy(update={"root": False})
-    rows = result.summary
-    if spec.baseline is not None:
-        rows = pd.concat([_differences(result, spec, outcome) for outcome in spec.outcomes])
-    return _charts(rows, result.about.varied(rows), Words.of(result, spec), limit, result)
-
-
-def named_charts(result: Result, name: str, spec: FigureSpec) -> dict[str, Chart]:
-    """One of a result's own figures by the stem of its file, and any further ones: NAME.2 on."""
-    return _numbered(name, charts_of(result, spec, limit_of(result.about)))
+    draw_on(panels, _requested(result, figure, only_one=True)[0])
+    return Figures([panels[0].get_figure(root=True)])
 
 
 def picture_writers(
     result: Result, format: Format, style: Style, only: Collection[str] | None = None
 ) -> Writers:
-    """For each figure, or those named, a function that writes it."""
+    """A function that writes each of a result's figures, or of those named, by its file name."""
     return {
-        f"{stem}.{format}": partial(save, chart, style)
+        f"{file}.{format}": partial(save, chart, style)
         for name, spec in specs_of(result).items()
         if only is None or name in only
-        for stem, chart in named_charts(result, name, spec).items()
+        for file, chart in named_charts(result, name, spec).items()
     }
 
 
 def difference_writers(rows: pd.DataFrame, format: Format, style: Style) -> Writers:
-    """The writers of the default figure of these rows from `result.compare`."""
+    """A function that writes each default figure of these rows of `compare`, by its file name."""
     outcome, baseline = rows[["outcome", "baseline"]].iloc[0]
     spec = FigureSpec(kind="difference", outcomes=(outcome,), baseline=baseline)
     charts = _numbered(spec.differences_table(outcome), _charts_of_rows(rows, {}, UNASKED))
-    return {f"{stem}.{format}": partial(save, chart, style) for stem, chart in charts.items()}
+    return {f"{file}.{format}": partial(save, chart, style) for file, chart in charts.items()}
 
 
-def _asked_for(
-    result: Result | pd.DataFrame, keys: Mapping[str, Any], *, only_one: bool = False
-) -> list[Chart]:
-    """The charts that `plot` draws. With `only_one`, the first must stand alone."""
+def named_charts(result: Result, name: str, spec: FigureSpec) -> dict[str, Chart]:
+    """The charts of one of a result's own figures, as NAME, NAME.2 and so on."""
+    return _numbered(name, _charts_of_result(result, spec, _own_limit(result.about)))
 
-    def within(limit: Limit) -> Limit:
-        return limit._replace(figures=1) if only_one else limit
 
+def specs_of(result: Result) -> dict[str, FigureSpec]:
+    """A result's own figures, by the names of their files."""
+    about, specs = result.about, result.about.figures
+    if not specs and Samples.among(result.tables):  # Such a study is there for its samples.
+        return {}
+    if "summary" in result.tables:  # A replay stores just one run.
+        if about.overridden:
+            specs = [_adapted(spec, result) for spec in specs]
+        specs = [_completed(spec, result) for spec in specs or _default_specs(result)]
+        if about.finding and specs[0].title is None:
+            specs[0] = specs[0].replace(title=about.finding)
+    return dict(zip(file_names(specs), specs, strict=True))
+
+
+def _requested(result: Any, keys: Mapping[str, Any], *, only_one: bool = False) -> list[Chart]:
+    """The charts that `plot` draws. With `only_one`, the first must show its whole figure."""
+    are_its_own = isinstance(result, Result) and "kind" not in keys
+    limit = _own_limit(result.about) if are_its_own else ASKED_FOR
+    limit = limit._replace(figures=1) if only_one else limit
     if not isinstance(result, Result):
-        rows = checked(result, "Unless it is given a result, plot()")
-        return _charts_of_rows(rows, keys, within(ASKED_FOR))
-    if "kind" in keys:
-        return charts_of(result, completed(FigureSpec.parse(keys), result), within(ASKED_FOR))
-    specs, charts = specs_of(result), []
-    names = [choose("figure", str(keys["name"]), specs)] if "name" in keys else list(specs)
-    for name in names[:1] if only_one else names:
-        changed = completed(FigureSpec.parse(specs[name].model_dump() | dict(keys)), result)
-        charts += charts_of(result, changed, within(limit_of(result.about)))
-    return charts
+        rows = summary.checked(result, "Unless it is given a result, plot()")
+        return _charts_of_rows(rows, keys, limit)
+
+    wanted = [keys]
+    if are_its_own:
+        own = specs_of(result)
+        names = [choose("figure", str(keys["name"]), own)] if "name" in keys else list(own)
+        wanted = [{**own[name].model_dump(), **keys} for name in (names[:1] if only_one else names)]
+    specs = [_completed(FigureSpec.parse(each), result) for each in wanted]
+    return [chart for spec in specs for chart in _charts_of_result(result, spec, limit)]
+
+
+def _charts_of_result(result: Result, spec: FigureSpec, limit: Limit) -> list[Chart]:
+    about = result.about
+    if spec.kind == "distribution":  # Single runs are shown as they are.
+        spec = spec.replace(root=False)
+    names = [*result.parameters, *result.summary["outcome"]] if "summary" in result.tables else []
+    words = Words(spec, about.experiment, about.labels, set(names), about.changed)
+    if spec.kind == "replay":
+        return [replay_chart(result, words)]
+    rows = result.summary
+    if spec.baseline is not None:
+        rows = pd.concat([_differences(result, spec, outcome) for outcome in spec.outcomes])
+    placement = Placement(rows, spec, about.varied(rows), list(chain(*about.claims)))
+    return _charts(placement, words, limit, result)
 
 
 def _charts_of_rows(rows: pd.DataFrame, keys: Mapping[str, Any], limit: Limit) -> list[Chart]:
     """The charts of a user's rows. Measures of performance take the place of outcomes."""
-    labels, subject = rows.attrs.get("labels", {}), ", ".join(rows["outcome"].unique())
-    rows, names = rows.copy(), [*parameters(rows), *rows["outcome"].unique()]
+    spec = FigureSpec.parse({"kind": "sweep", **keys})
+    if spec.kind not in ("sweep", "heatmap"):
+        raise InputError(f'Rows make a "sweep" or a "heatmap". For a {spec.kind}, pass the result.')
+    if has_own(rows, "baseline"):
+        if varying(rows, ["baseline"]):
+            raise InputError("These rows have different baselines. Draw a figure for each.")
+        spec = spec.replace(baseline=str(rows["baseline"].iloc[0]))
+
+    labels, subjects, rows = rows.attrs.get("labels", {}), rows["outcome"].unique(), rows.copy()
     rows.attrs = {}  # pandas would copy them at every step.
-    if has_own(rows, "measure"):
-        rows["outcome"], labels = measures_as_outcomes(rows), labels | MEASURES
-    words = Words(spec_of_rows(rows, keys), subject, labels, names)
-    return _charts(rows, parameters(rows), words, limit, None)
+    if has_measures := has_own(rows, "measure"):
+        rows["outcome"], labels = summary.measures_as_outcomes(rows), labels | MEASURES
+    parameters, outcomes = summary.parameters(rows), tuple(rows["outcome"].unique())
+    spec = spec.replace(outcomes=spec.outcomes or outcomes).spelled(rows.columns.map(str), outcomes)
+    if has_measures:
+        placed = spec.renamed(lambda name: "outcome" if name == "measure" else name)
+        spec = placed.replace(where=spec.where)
+    words = Words(spec, ", ".join(subjects), labels, [*parameters, *subjects])
+    return _charts(Placement(rows, spec, parameters, claims=()), words, limit, None)
 
 
-def _charts(
-    rows: pd.DataFrame, swept: list[str], words: Words, limit: Limit, result: Result | None
-) -> list[Chart]:
-    design = Design(rows, words.spec, swept, chain(*result.about.claims) if result else ())
-    kind = KINDS.get(words.spec.kind) or (
-        Lines if is_numeric(design.rows[design.places["x"]]) else Dots
-    )
-    return [kind(design, part, words, result) for part in design.parts(limit)]
+def _charts(placement: Placement, words: Words, limit: Limit, result: Result | None) -> list[Chart]:
+    """The one or more charts that together show all the placed rows."""
+    kind = KINDS.get(words.spec.kind)
+    if kind is None:
+        kind = Lines if is_numeric(placement.rows[placement.places["x"]]) else Dots
+    return [kind(placement, part, words, result) for part in placement.parts(limit)]
 
 
 def _differences(result: Result, spec: FigureSpec, outcome: str) -> pd.DataFrame:
@@ -181,92 +202,41 @@ def _is_a_size(size: Any) -> bool:
     return sides.shape == (2,) and sides.dtype.kind in "iuf" and 1.5 <= min(size) <= max(size) <= 60
 
 
-def _as_html(page: StyledFigure) -> str:
-    picture, shown = page._repr_png_()
-    source = f"data:image/png;base64,{base64.b64encode(picture).decode()}"
-    return f'<img src="{source}" width="{shown["width"]}">'
-
-
-def specs_of(result: Result) -> dict[str, FigureSpec]:
-    """A result's own figures, by the names of their files."""
-    about = result.about
-    specs = about.figures
-    if not specs and Samples.among(result.tables):  # It is there for the page.
-        return {}
-    if "summary" in result.tables:  # A replay stores just one run.
-        if about.overridden:
-            specs = [_loosened(spec, result) for spec in specs]
-        specs = [completed(spec, result) for spec in specs or _suited(result)]
-        if about.finding and specs[0].title is None:
-            specs[0] = specs[0].model_copy(update={"title": about.finding})
-    return dict(zip(file_names(specs), specs, strict=True))
-
-
-def limit_of(about: About) -> Limit:
-    """The limit on a result's own figures, which are asked for only at the study's own cells."""
+def _own_limit(about: About) -> Limit:
+    """The limit on a result's own figures, which were asked for only at the study's own cells."""
     # Releases that stored no claims drew just a part of a large design. Their results still draw.
     return ASKED_FOR if about.figures and about.claims and not about.other_cells else UNASKED
 
 
-def completed(spec: FigureSpec, result: Result) -> FigureSpec:
-    """A spec with its names checked, and with outcomes."""
-    if spec.kind == "replay":
-        return spec
-    known = result.summary["outcome"].unique().tolist()
-    spec = spec.spelled(result.parameters, known)
-    if spec.outcomes:
-        return spec
-    first_group = next(iter(outcome_groups(result.summary).values()))
-    outcomes = _main_outcomes(first_group, result, spec.kind)
-    if spec.kind == "heatmap":
-        outcomes = ("optimism",) if "optimism" in known else outcomes[:1]
-    return spec.model_copy(update={"outcomes": outcomes})
-
-
-def spec_of_rows(rows: pd.DataFrame, keys: Mapping[str, Any]) -> FigureSpec:
-    """The spec of a figure of all these rows, changed by the keys of a `[[figure]]`."""
-    spec = FigureSpec.parse({"kind": "sweep", **keys})
-    if spec.kind not in ("sweep", "heatmap"):
-        raise InputError(f'Rows make a "sweep" or a "heatmap". For a {spec.kind}, pass the result.')
-    outcomes = rows["outcome"].unique().tolist()
-    spec = spec.spelled(list(map(str, rows.columns)), outcomes)
-    changes: dict[str, Any] = {"outcomes": spec.outcomes or tuple(outcomes)}
-    if has_own(rows, "measure"):  # The measures stand in the column of outcomes.
-        changes["panels"] = tuple("outcome" if each == "measure" else each for each in spec.panels)
-        changes |= {
-            key: "outcome" for key in ("x", "y", "colour") if getattr(spec, key) == "measure"
-        }
-    if has_own(rows, "baseline"):
-        if varying(rows, ["baseline"]):
-            raise InputError("These rows have different baselines. Draw a figure for each.")
-        changes["baseline"] = str(rows["baseline"].iloc[0])
-    return spec.model_copy(update=changes)
-
-
-def tables_read(about: About) -> set[str]:
-    """The names of the stored tables that a result's figures and its gallery entry may read."""
-    if not about.figures:
-        return {"summary", "convergence", "distribution"}
-    return {"summary"}.union(*(spec.tables for spec in about.figures))
-
-
-def _suited(result: Result) -> list[FigureSpec]:
+def _default_specs(result: Result) -> list[FigureSpec]:
     """The default figures for a result of this shape."""
-    summary, keys = result.summary, result.about.default_figure
-    if swept := result.about.varied(summary):
-        specs = [_loosened(FigureSpec.parse({"kind": "sweep", **keys}), result)]
-        n_ranges = sum(is_numeric(summary[name]) and summary[name].nunique() > 2 for name in swept)
-        if n_ranges > 1 and not keys:
-            specs.append(FigureSpec(kind="heatmap"))
-        return specs
+    rows, keys = result.summary, result.about.default_figure
+    if swept := result.about.varied(rows):
+        specs = [_adapted(FigureSpec.parse({"kind": "sweep", **keys}), result)]
+        n_ranges = sum(is_numeric(rows[name]) and rows[name].nunique() > 2 for name in swept)
+        return [*specs, FigureSpec(kind="heatmap")] if n_ranges > 1 and not keys else specs
     specs = []
-    for levels, outcomes in list(outcome_groups(summary).items())[:2]:
+    for levels, outcomes in list(outcome_groups(rows).items())[:2]:
         if len(levels) > 1:
             main = {"kind": "sweep", "outcomes": _main_outcomes(outcomes, result, "sweep")}
             specs.append(FigureSpec.parse(main | keys))
         elif not specs:
             specs += [FigureSpec(kind="convergence"), FigureSpec(kind="distribution")]
     return specs
+
+
+def _completed(spec: FigureSpec, result: Result) -> FigureSpec:
+    """A spec with its names checked, and with the main outcomes if it names none."""
+    if spec.kind == "replay":
+        return spec
+    known = result.summary["outcome"].unique().tolist()
+    if not spec.outcomes:
+        first_group = next(iter(outcome_groups(result.summary).values()))
+        outcomes = _main_outcomes(first_group, result, spec.kind)
+        if spec.kind == "heatmap":
+            outcomes = ("optimism",) if "optimism" in known else outcomes[:1]
+        spec = spec.replace(outcomes=outcomes)
+    return spec.spelled(result.parameters, known)
 
 
 def _main_outcomes(outcomes: list[str], result: Result, kind: str) -> tuple[str, ...]:
@@ -281,26 +251,28 @@ def _main_outcomes(outcomes: list[str], result: Result, kind: str) -> tuple[str,
     return tuple(next((each for each in (declared, scores) if len(each) > 1), outcomes[:4]))
 
 
-def _loosened(spec: FigureSpec, result: Result) -> FigureSpec:
+def _adapted(spec: FigureSpec, result: Result) -> FigureSpec:
     """A spec for other settings than its study's: without findings, or names of rows now gone."""
-    changes: dict[str, Any] = {"title": None, "caption": "", "advice": "", "quote": {}}
+    spec = spec.replace(title=None, caption="", advice="", quote={})
     if result.about.other_cells:  # Even the unit, or the rate that is promised, may be another.
-        changes |= {"label": None, "marks": {}, "baselines": {}}
+        spec = spec.replace(label=None, marks={}, baselines={})
     if spec.kind == "replay":
-        return spec.model_copy(update=changes)
-    summary, known = result.summary, set(result.summary["outcome"].unique())
-    changes["outcomes"] = tuple(name for name in spec.outcomes if name in known)
-    rows = summary[summary["outcome"].isin(changes["outcomes"] or known)]
-    changes["where"] = {}
+        return spec
+    differences = set(map(spec.differences_table, spec.outcomes))
+    if spec.kind == "difference" and not differences <= result.tables.keys():
+        spec = spec.replace(kind="sweep", baseline=None, label=None, baselines={})
+
+    rows, known = result.summary, set(result.summary["outcome"].unique())
+    outcomes = tuple(name for name in spec.outcomes if name in known)
+    rows, where = rows[rows["outcome"].isin(outcomes or known)], {}
     for name, wanted in spec.where.items():
         if name in rows and not (left := matching(rows, name, wanted)).empty:
-            rows, changes["where"][name] = left, wanted
-    if spec.kind == "difference" and not spec.tables <= result.tables.keys():
-        changes |= {"kind": "sweep", "baseline": None, "label": None, "baselines": {}}
+            rows, where[name] = left, wanted
+
     present = [name for name in spec.dimensions if name in rows]
     placeable = present if spec.kind == "heatmap" else varying(rows, present)
-    changes |= {key: None for key in ("x", "y", "colour") if getattr(spec, key) not in placeable}
-    changes["panels"] = tuple(name for name in spec.panels if name in placeable)
-    if spec.x and "x" in changes:
-        changes |= {"marks": {}, "colour": None, "panels": ()}
-    return spec.model_copy(update=changes)
+    if spec.x and spec.x not in placeable:
+        spec = spec.replace(marks={}, colour=None, panels=())
+    gone = {key: None for key in ("x", "y", "colour") if getattr(spec, key) not in placeable}
+    panels = tuple(name for name in spec.panels if name in placeable)
+    return spec.replace(outcomes=outcomes, where=where, panels=panels, **gone)

@@ -1,18 +1,18 @@
-"""Placement: which rows a figure shows, and which dimension goes to which place in it.
+"""Which rows a figure shows, and which dimension goes to which place in it.
 
 A figure draws every row that its `outcomes` and `where` select. Each dimension that tells rows
-apart takes a place: x, y, colour, or the columns or rows of panels. What finds no place, or has
+apart takes a place: x, y, colour, or the rows or columns of panels. What finds no place, or has
 more values than its place holds, continues in further figures.
 """
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from selbias.arrays import Ints
 from selbias.errors import InputError
 from selbias.experiment import OVERALL, Claim
 from selbias.parameters import spell
@@ -23,7 +23,7 @@ from selbias.study.figure_spec import FigureSpec
 SCORES = ("train", "validation", "estimate", "test", "truth")
 """The standard outcomes that share a unit."""
 GRID = ["rows", "columns"]
-"""A single dimension of panels counts as the columns, though the page may wrap them."""
+"""The places of panels. A single dimension of panels takes the columns, which may be wrapped."""
 PLACES = {
     "sweep": ["x", "colour", *GRID],
     "difference": ["x", "colour", *GRID],
@@ -33,52 +33,42 @@ PLACES = {
 }
 MOST_COLOURS = 12
 MOST_PANELS = 12
-MOST_IN_A_GRID = 6
-"""The most rows of panels, and the most columns."""
-MOST_NAMES = 30
-"""The most names along an axis. Numbers have no limit."""
-MOST_DOTS = 180
-"""The most dots above each other, in a figure with a row for each name."""
+MOST_IN_A_GRID = 6  # Rows of panels, and columns.
+MOST_NAMES = 30  # Along an axis. Numbers have no limit.
+MOST_DOTS = 180  # Above each other, in a figure with a row for each name.
 
 
 class Limit(NamedTuple):
-    """How many figures one description may make, and what happens if it needs more."""
+    """How many figures one spec may make. Beyond that it is refused, or one part is drawn."""
 
     figures: int
     refuses: bool
-    """Whether it is then refused. If not, one part is drawn, whose title says so."""
 
 
 ASKED_FOR = Limit(figures=6, refuses=True)
 UNASKED = Limit(figures=2, refuses=False)
 
 
-class Part(NamedTuple):
-    """The rows of one figure."""
-
-    rows: pd.DataFrame
-    shares: list[str]
-    """How much of the design they are, as in "9 of 54 cells". Empty if they are all of it."""
-
-
-class Design:
+class Placement:
     """The rows that a figure selects, with a place for each dimension that tells them apart."""
 
     def __init__(
-        self, rows: pd.DataFrame, spec: FigureSpec, swept: Iterable[str], claims: Iterable[Claim]
+        self, rows: pd.DataFrame, spec: FigureSpec, swept: Iterable[str], claims: Sequence[Claim]
     ) -> None:
-        self.spec, self.rows = spec, _selected(rows, spec)
+        self.spec, self.claims, rows = spec, claims, _selected(rows, spec)
         scores = {*SCORES, *(name for claim in claims for name in (claim.outcome, claim.truth))}
         self.are_scores = all({name, stem(name)} & scores for name in spec.outcomes)
         """Whether the outcomes share a unit, being standard scores or a claim and its truth."""
-        self._parameters = varying(self.rows, swept)
-        self.has_one_truth = self._may_colour_levels() and _levels_share_a_truth(self.rows)
-        """Whether the truth is drawn just once, as a further level among those that claim it."""
+        self._parameters = varying(rows, swept)
+        self.has_one_truth = self._may_colour_levels() and _levels_share_a_truth(rows)
+        """Whether the truth is drawn just once, as a further level among those that estimate it."""
         if self.has_one_truth:
-            self.rows = _with_truth_as_level(self.rows)
+            truths = rows[rows["outcome"] == "truth"].drop_duplicates("cell")
+            rows = pd.concat([rows[rows["outcome"] != "truth"], truths.assign(level="truth")])
+        self.rows = rows.reset_index(drop=True)
         self._of_cells = [*self._parameters, *{"cell"}.intersection(rows)]
         dimensions = [*self._of_cells, "level", "outcome", *spec.dimensions]
-        self._ranks = pd.DataFrame({name: ranks(self.rows[name]) for name in dimensions})
+        self._ranks = {name: ranks(rows[name]) for name in dimensions}
         self._sizes = {name: int(self._ranks[name].max()) + 1 for name in dimensions}
 
         chosen = {"x": spec.x, "y": spec.y, "colour": spec.colour}
@@ -87,42 +77,48 @@ class Design:
         """The dimension in each place that is taken."""
         self.left_over: list[str] = []
         """The dimensions that find no place. Each figure holds them at one value."""
-        if self.has_one_truth:
-            self.places["colour"] = "level"
-        else:
-            self._place_outcomes()
+        self._place_outcomes()
         self._place_the_rest()
         self.followers = [name for name in self._parameters if name not in self._taken]
         """The parameters that need no place, as their values follow from the others."""
-        if self._count(self._taken) < len(self.rows):
+        if self._count(self._taken) < len(rows):
             raise InputError("Two of these rows belong in the same place. Draw a figure for each.")
 
-    def parts(self, limit: Limit) -> list[Part]:
-        """The rows of each figure."""
+    def parts(self, limit: Limit) -> list[pd.DataFrame]:
+        """The rows of each figure; or, beyond the limit, those of the fullest one."""
         sections = self._sections()
-        by: list[Any] = list(sections.values()) or [np.zeros(len(self.rows))]
-        figure_of_row = self._ranks.groupby(by).ngroup().to_numpy()
-        parts = [np.flatnonzero(figure_of_row == np.bincount(figure_of_row).argmax())]  # Largest.
-        if (n_figures := figure_of_row.max() + 1) <= limit.figures:
-            parts = [np.flatnonzero(figure_of_row == figure) for figure in range(n_figures)]
-        elif limit.refuses:
-            where = {name: _as_typed(self.rows[name].iloc[parts[0]]) for name in sections}
+        if not sections:
+            return [self.rows]
+        parts = [part for _, part in self.rows.groupby(list(sections.values()))]
+        if len(parts) <= limit.figures:
+            return parts
+        fullest = max(parts, key=len)
+        if limit.refuses:
+            typed = fullest.astype(object).where(fullest.notna(), "none")
+            where = self.spec.where | {name: list(dict.fromkeys(typed[name])) for name in sections}
             raise InputError(
-                f"These {len(self.rows):,} values would fill {n_figures:,} figures. "
-                f"Choose fewer, as with where={self.spec.where | where}."
+                f"These {len(self.rows):,} values would fill {len(parts):,} figures. "
+                f"Choose fewer, as with where={where}."
             )
+        return [fullest]
+
+    def shares(self, part: pd.DataFrame) -> list[str]:
+        """How much a part shows, as in "9 of 54 cells". The list is empty if it shows all."""
         counted = {"cells": self._of_cells, "levels": ["level"], "outcomes": ["outcome"]}
-        counted = {noun: names for noun, names in counted.items() if sections.keys() & names}
         return [
-            Part(
-                self.rows.iloc[part].reset_index(drop=True),
-                [
-                    f"{self._count(names, part):,} of {self._count(names):,} {noun}"
-                    for noun, names in counted.items()
-                ],
-            )
-            for part in parts
+            f"{shown:,} of {whole:,} {noun}"
+            for noun, names in counted.items()
+            if (shown := self._count(names, part.index)) < (whole := self._count(names))
         ]
+
+    def changes_the_unit(self, place: str) -> bool:
+        """Whether the panels along the grid's rows, or its columns, need scales of their own."""
+        if self.spec.one_scale is not None:
+            return not self.spec.one_scale
+        if self.places.get(place) == "outcome":
+            return not self.are_scores
+        mixes_measures = len({claim.better for claim in self.claims}) > 1  # Error and accuracy.
+        return self.places.get(place) != "level" and self.are_scores and mixes_measures
 
     @property
     def _taken(self) -> list[str]:
@@ -138,7 +134,9 @@ class Design:
     def _place_outcomes(self) -> None:
         """Put scores in one panel, unless many levels need the colours, and others in their own."""
         many_levels = self._sizes["level"] > 2 and "level" not in self._taken
-        if has_own(self.rows, "measure"):
+        if self.has_one_truth:
+            self.places["colour"] = "level"
+        elif has_own(self.rows, "measure"):
             self._put("outcome", GRID)
         elif self.are_scores and not (many_levels and self._parameters):
             self._put("outcome", ["colour", *GRID])
@@ -146,45 +144,45 @@ class Design:
             self._put("outcome", ["rows", "colour", "columns"])
 
     def _place_the_rest(self) -> None:
-        """Put the longest runs of numbers on the axes, and then the level, names and numbers."""
+        """Put the longest numeric sweeps on the axes, and then the level, names and numbers."""
         places, sizes, all_places = self.places, self._sizes, PLACES[self.spec.kind]
         numeric = {name for name in self._parameters if is_numeric(self.rows[name])}
         longest = sorted(self._parameters, key=lambda name: (name not in numeric, -sizes[name]))
-        axes = [axis for axis in "xy" if axis in all_places and axis not in places]
-        named = sorted(
-            (name for name in longest[len(axes) :] if name not in numeric), key=sizes.__getitem__
-        )
-        for name in [*longest[: len(axes)], "level", *named, *longest, *self._of_cells]:
+        free_axes = [axis for axis in "xy" if axis in all_places and axis not in places]
+        on_axes, others = longest[: len(free_axes)], longest[len(free_axes) :]
+        named = sorted((name for name in others if name not in numeric), key=sizes.__getitem__)
+        for name in [*on_axes, "level", *named, *longest, *self._of_cells]:
             self._put(name, all_places)
+
         for name in named:  # One line should not join points that differ in a named setting.
             if "colour" in all_places and name not in self._taken and sizes[name] <= MOST_COLOURS:
                 places.setdefault("colour", name)
-        for axis in axes:
-            places.setdefault(axis, "level")  # An axis needs something, even a single value.
+        for axis in free_axes:  # An axis needs something, even a single value.
+            places.setdefault(axis, "level")
         if "rows" in places and "columns" not in places:
             places["columns"] = places.pop("rows")
 
     def _put(self, name: str, choices: list[str]) -> None:
-        """Give a dimension the first free place, if it needs one. Levels and outcomes always do."""
-        others = [] if name in ("level", "outcome") else self._taken
+        """Give a dimension the first free place, unless its values follow from those placed."""
+        others = [] if name in ("level", "outcome") else self._taken  # These two are always named.
         if name in self._taken or self._count([name, *others]) == self._count(others):
             return
-        if free := [
-            each for each in choices if each in PLACES[self.spec.kind] and each not in self.places
-        ]:
-            self.places[free[0]] = name
-        else:
-            self.left_over.append(name)
+        for place in choices:
+            if place in PLACES[self.spec.kind] and place not in self.places:
+                self.places[place] = name
+                return
+        self.left_over.append(name)
 
-    def _sections(self) -> dict[str, pd.Series]:
+    def _sections(self) -> dict[str, Any]:
         """For each dimension that has too many values for one figure, the section of each row."""
         places, sizes = self.places, self._sizes
         in_a_line = MOST_IN_A_GRID if "rows" in places else MOST_PANELS
         most = {"colour": MOST_COLOURS, "columns": in_a_line, "rows": in_a_line}
-        stacked = [
+        dots_per_name = math.prod(
             min(sizes[places[each]], most[each]) for each in ("colour", "rows") if each in places
-        ]
-        most["x"] = most["y"] = min(max(MOST_DOTS // math.prod(stacked), 4), MOST_NAMES)
+        )
+        most["x"] = most["y"] = min(max(MOST_DOTS // dots_per_name, 4), MOST_NAMES)
+
         room = dict.fromkeys(self.left_over, 1)
         for place, name in places.items():
             if place not in ("x", "y") or not is_numeric(self.rows[name]):
@@ -192,9 +190,9 @@ class Design:
         counts = {name: math.ceil(sizes[name] / room[name]) for name in room}
         return {name: self._ranks[name] * n // sizes[name] for name, n in counts.items() if n > 1}
 
-    def _count(self, names: list[str], part: Ints | slice = slice(None)) -> int:
+    def _count(self, names: list[str], part: Any = slice(None)) -> int:
         """The number of combinations of these dimensions' values, in all the rows or a part."""
-        columns = (self._ranks[name].to_numpy()[part].tolist() for name in names)
+        columns = (self._ranks[name][part].tolist() for name in names)
         return len(set(zip(*columns, strict=True))) or 1
 
 
@@ -202,9 +200,11 @@ def filtered(
     rows: pd.DataFrame, where: Mapping[str, Any], *, required: bool = True
 ) -> pd.DataFrame:
     """The rows that meet each condition on a column that they have. If `required`, some must."""
-    for name, wanted in where.items():
-        if name in rows and (rows := matching(rows, name, wanted)).empty and required:
-            raise InputError(f"A figure asks for {name}={wanted}, which no row has. Mend `where`.")
+    for name in filter(rows.__contains__, where):
+        values, rows = rows[name].unique(), matching(rows, name, where[name])
+        if rows.empty and required:
+            choices = shorten(", ".join(plain(value) or "none" for value in values), 200)
+            raise InputError(f"No result has {name}={spell(where[name])}. Choose from: {choices}.")
     return rows
 
 
@@ -213,12 +213,12 @@ def matching(rows: pd.DataFrame, name: str, wanted: Any) -> pd.DataFrame:
     options = [*wanted, wanted] if isinstance(wanted, list | tuple) else [wanted]
     texts = {(plain(each) if isinstance(each, float) else spell(each)).lower() for each in options}
     texts |= {""} if "none" in texts else set()
-    places, values = pd.factorize(rows[name], use_na_sentinel=False)
-    return rows[np.array([plain(value).lower() in texts for value in values], bool)[places]]
+    codes, values = pd.factorize(rows[name], use_na_sentinel=False)
+    return rows[np.array([plain(value).lower() in texts for value in values], bool)[codes]]
 
 
 def evenly(values: Sequence[Any], most: int) -> list[Any]:
-    """At most `most` of the values, the first and last among them."""
+    """At most `most` of the values, evenly spread from the first to the last."""
     return [values[i] for i in np.unique(np.linspace(0, len(values) - 1, most).round().astype(int))]
 
 
@@ -228,24 +228,21 @@ def stem(outcome: str) -> str:
 
 
 def _selected(rows: pd.DataFrame, spec: FigureSpec) -> pd.DataFrame:
+    """The rows that a spec's `outcomes`, `where` and `claim` pick."""
     rows = pd.concat(rows[rows["outcome"] == name] for name in dict.fromkeys(spec.outcomes))
     if spec.kind == "sweep":
         rows = _with_truth_at_each_level(rows)
     rows = filtered(rows, spec.where)
-    return rows if spec.claim is None else _by_role(rows, rows[spec.claim])
+    if spec.claim is None:
+        return rows
 
-
-def _by_role(rows: pd.DataFrame, claimed: pd.Series) -> pd.DataFrame:
-    """The rows of the set that chose, of a held-out set that did not, and of the truth."""
+    # In each cell, keep the set that chose, a held-out set that did not, and the truth.
+    claimed = rows[spec.claim]
     if not (rows["outcome"] == claimed).any():
-        raise InputError(
-            f"No value of {claimed.name} is one of the figure's outcomes. Mend `claim`."
-        )
+        raise InputError(f"No value of {spec.claim} is one of the figure's outcomes. Mend `claim`.")
     untouched = np.where(claimed == "test", "validation", "test")
     roles = {"claim": claimed, "untouched": untouched, "truth": "truth"}
-    return pd.concat(
-        rows[rows["outcome"] == outcome].assign(outcome=role) for role, outcome in roles.items()
-    )
+    return pd.concat(rows[rows["outcome"] == roles[role]].assign(outcome=role) for role in roles)
 
 
 def _with_truth_at_each_level(rows: pd.DataFrame) -> pd.DataFrame:
@@ -265,17 +262,3 @@ def _levels_share_a_truth(rows: pd.DataFrame) -> bool:
     if "cell" not in rows or rows["outcome"].nunique() != 2 or not varying(truths, ["level"]):
         return False
     return bool(truths.groupby("cell")["mean"].nunique().max() == 1)
-
-
-def _with_truth_as_level(rows: pd.DataFrame) -> pd.DataFrame:
-    truths = rows[rows["outcome"] == "truth"].drop_duplicates("cell")
-    return pd.concat([rows[rows["outcome"] != "truth"], truths.assign(level="truth")])
-
-
-def _as_typed(column: pd.Series) -> Any:
-    """A column's values as a user would write them in `where`."""
-    values = [
-        "none" if pd.isna(value) else value if type(value) in (bool, int, float) else str(value)
-        for value in column.drop_duplicates().tolist()
-    ]
-    return values if len(values) > 1 else values[0]

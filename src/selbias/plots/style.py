@@ -1,10 +1,12 @@
-"""The look of every figure: its colours, and its lengths, which are multiples of the font size."""
+"""The look of every figure: colours, line widths, and text that fits its room.
 
-import math
+Lengths are in points, or in ems: multiples of the font size, so that they scale with it.
+"""
+
 import textwrap
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,45 +15,41 @@ import matplotlib
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.text import Annotation
 from matplotlib.textpath import text_to_path
-from numpy.typing import ArrayLike
 
-from selbias.arrays import Floats
-
-INK = "#222222"
-GREY = "#666666"
-PALE = "#c4c4c4"
-STRIPE = "#f4f4f4"
-PURPLE = "#5B3FA8"
+INK, GREY, PALE, STRIPE, PURPLE = "#222222", "#666666", "#c4c4c4", "#f4f4f4", "#5B3FA8"
+ORANGE, BLUE, GREEN = "#D55E00", "#0072B2", "#009E73"
 
 # Okabe and Ito's colours, then some of Tol's. All are safe for colour-blind readers.
-PALETTE = ["#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
+PALETTE = [ORANGE, BLUE, GREEN, "#CC79A7", "#E69F00", "#56B4E9"]
 PALETTE += ["#332288", "#882255", "#999933", "#44AA99", "#888888", INK]
 COLOURS = {
-    "train": "#009E73",
-    "validation": "#D55E00",
-    "estimate": "#D55E00",
-    "claim": "#D55E00",
-    "test": "#0072B2",
-    "untouched": "#0072B2",
+    "train": GREEN,
+    **dict.fromkeys(["validation", "estimate", "claim"], ORANGE),
+    **dict.fromkeys(["test", "untouched"], BLUE),
     "truth": INK,
     "gap": "#CC79A7",
     "optimism": "#882255",
 }
-"""A standard outcome has the same colour in every figure."""
-OTHER_OUTCOMES = [PURPLE, "#C98A00", "#3A9BD5", "#CC79A7", "#999933", "#44AA99"]
+"""The colour that each standard outcome has in every figure."""
+SPARE_COLOURS = [PURPLE, "#C98A00", "#3A9BD5", "#CC79A7", "#999933", "#44AA99"]
 SHADES = LinearSegmentedColormap.from_list("shades", ["#440154", "#3b528b", "#21918c", "#54af50"])
-"""For ordered values: viridis, as far as text in it is legible on white."""
+"""The colours of ordered values: viridis, as far as text in it is legible on white."""
 MARKERS = "os^DvP<X>ph*"
 DASHES = (0, (4, 2.5))
 
 PAPER_POINTS = 10
+SMALL = 0.833  # Matplotlib's font size "small", in ems.
+LINE = 1.25  # The height of a line of text, in ems.
+LONGEST_WORD = 16
 
-_OTHER_SCRIPTS = ["Noto Sans CJK JP", "Noto Sans", "Arial Unicode MS", "Microsoft YaHei"]
-_IN_EMS = {
+_FALLBACK_FONTS = ["Noto Sans CJK JP", "Noto Sans", "Arial Unicode MS", "Microsoft YaHei"]
+_LENGTHS_IN_EMS = {
+    "font.size": 1,
     "lines.linewidth": 0.18,
     "lines.markersize": 0.52,
     "lines.markeredgewidth": 0.1,
@@ -67,53 +65,33 @@ _IN_EMS = {
 
 @contextmanager
 def styled(points: float = PAPER_POINTS) -> Iterator[None]:
-    """Apply our style at this font size. Matplotlib's settings are as before afterwards."""
-    with matplotlib.style.context(["default", _style_sheet() | _lengths(points)]):
+    """Apply selbias's style at this font size, and restore Matplotlib's settings afterwards."""
+    with matplotlib.style.context(["default", _style_sheet() | lengths(points)]):
         yield
 
 
-def lightly_styled() -> AbstractContextManager[None]:
-    """Apply only our lengths, for a user's axes, whose fonts and frame stay theirs."""
-    return matplotlib.rc_context(_lengths(em()) | {"text.parse_math": False})
+def lengths(points: float) -> dict[Any, Any]:
+    """Matplotlib's settings for line widths, markers and padding at this font size."""
+    return {name: ems * points for name, ems in _LENGTHS_IN_EMS.items()}
 
 
 def em() -> float:
-    """The font size in points."""
+    """The current font size in points."""
     return float(matplotlib.rcParams["font.size"])
 
 
 def dotted() -> dict[str, Any]:
-    """The look of a line of reference, such as zero or a nominal rate."""
+    """The properties of a reference line, such as zero or a nominal rate."""
     return {"color": GREY, "lw": 0.09 * em(), "ls": (0, (1, 2)), "zorder": 1.5}
 
 
-def boxes(left: ArrayLike, width: ArrayLike, height: ArrayLike) -> list[Floats]:
-    """The corners of bars that stand on zero. One collection of them draws far faster than many."""
-    return [
-        np.array([(x, 0), (x, y), (x + wide, y), (x + wide, 0)])
-        for x, wide, y in zip(*np.broadcast_arrays(left, width, height), strict=True)
+def draw_bars(axes: Axes, left: Any, width: Any, height: Any, base: Any = 0, **look: Any) -> None:
+    """Draw bars as one collection, which is far faster than `Axes.bar`."""
+    corners = [
+        [(x, y), (x, y + tall), (x + wide, y + tall), (x + wide, y)]
+        for x, wide, tall, y in np.broadcast(left, width, height, base)
     ]
-
-
-def _lengths(points: float) -> dict[Any, Any]:
-    return {"font.size": points} | {name: ems * points for name, ems in _IN_EMS.items()}
-
-
-@cache
-def _style_sheet() -> dict[Any, Any]:
-    sheet = Path(__file__).with_name("selbias.mplstyle")
-    installed = fontManager.get_font_names()
-    fonts = ["sans-serif", *(font for font in _OTHER_SCRIPTS if font in installed)]
-    settings = matplotlib.rc_params_from_file(sheet, use_default_template=False)
-    return {**settings, "font.family": fonts}
-
-
-SMALL = 0.833
-"""Matplotlib's "small", in ems."""
-LINE = 1.25
-"""The height of a line of text, in ems."""
-LONGEST_WORD = 16
-MOST_DECIMALS = 7
+    axes.add_collection(PolyCollection(corners, **look))
 
 
 def write(
@@ -125,7 +103,7 @@ def write(
     return axes.annotate(text, at, points, textcoords="offset points", **look)
 
 
-def page_width(axes: Axes) -> float:
+def figure_width(axes: Axes) -> float:
     """The width in points of the figure that holds a panel."""
     return axes.figure.bbox.width * 72 / axes.figure.dpi
 
@@ -144,6 +122,7 @@ def width_of(text: str, ems: float = 1, weight: str = "normal") -> float:
 
 
 def height_of(text: str, ems: float = 1) -> float:
+    """The height in points of text of this size."""
     return len(text.splitlines()) * LINE * ems * em()
 
 
@@ -151,8 +130,7 @@ def wrapped(text: str, width: float, ems: float = 1, weight: str = "normal") -> 
     """Text on as few lines as fit this width in points. Only a very long word is broken."""
     if "\n" in text:
         return "\n".join(wrapped(line, width, ems, weight) for line in text.split("\n"))
-    whole = width_of(text, ems, weight)
-    if whole <= width:
+    if (whole := width_of(text, ems, weight)) <= width:
         return text
     longest_word = max(map(len, text.replace("-", "- ").split()), default=1)
     fewest = min(longest_word, LONGEST_WORD)
@@ -162,19 +140,19 @@ def wrapped(text: str, width: float, ems: float = 1, weight: str = "normal") -> 
     return textwrap.fill(text, columns)
 
 
-def fixed_point(largest: float, digits: int) -> str:
-    """The format for a column of numbers, in which the largest has this many significant digits."""
-    exponent = math.floor(math.log10(largest)) if 0 < largest < math.inf else 0
-    return f"z.{min(max(digits - 1 - exponent, 0), MOST_DECIMALS)}f"
-
-
 @lru_cache(maxsize=4096)
 def _advance(character: str, family: tuple[str, ...], weight: str) -> float:
-    """A character's width in ems."""
+    """A character's width in ems. It is measured between two bars, so that a space has one."""
     font = FontProperties(family=list(family), weight=weight, size=1)
-
-    def measured(text: str) -> float:
-        return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
-
+    measure = text_to_path.get_text_width_height_descent
     with warnings.catch_warnings(action="ignore"):  # Saving reports a missing character.
-        return measured(f"|{character}|") - measured("||")
+        return float(measure(f"|{character}|", font, False)[0] - measure("||", font, False)[0])
+
+
+@cache
+def _style_sheet() -> dict[Any, Any]:
+    sheet = Path(__file__).with_name("selbias.mplstyle")
+    installed = fontManager.get_font_names()
+    fonts = ["sans-serif", *(font for font in _FALLBACK_FONTS if font in installed)]
+    settings = matplotlib.rc_params_from_file(sheet, use_default_template=False)
+    return {**settings, "font.family": fonts}

@@ -1,43 +1,35 @@
-"""The words that a reader sees in place of the code's names."""
+"""The words and numbers that a figure shows in place of the code's names and values."""
 
+import math
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 from selbias.parameters import describe
 from selbias.plots.placement import stem
-from selbias.results.result import Result
 from selbias.results.wording import NOT_SET, distinctly, plain, printable
 from selbias.study.figure_spec import FigureSpec
 
-SHORT_NAMES = {
-    "train": "training",
-    **{name: name for name in ("validation", "estimate", "claim", "test", "truth")},
-    **{name: name for name in ("gap", "optimism", "regret")},
-}
+_AS_SPELLED = ("validation", "estimate", "claim", "test", "truth", "gap", "optimism", "regret")
+SHORT_NAMES = {"train": "training"} | {name: name for name in _AS_SPELLED}
+"""The names of the standard outcomes in a legend, where their labels would be too long."""
 LONGEST_NAME = 60
+MOST_DECIMALS = 7
 
 
 @dataclass(frozen=True)
 class Words:
-    """One figure's words: first its own, then the experiment's labels, then the name itself."""
+    """A figure's vocabulary: its own `words`, then the experiment's labels, then the bare names."""
 
     spec: FigureSpec
     subject: str
     """What the numbers are of, such as the experiment."""
     labels: Mapping[str, str]
     names: Collection[str] = ()
-    """Of outcomes and parameters. Their labels do not describe a value that is spelled the same."""
+    """The outcomes and parameters, whose labels do not describe a value of the same spelling."""
     changed: Mapping[str, Any] = field(default_factory=dict)
-    """The settings that differ from what a reader would assume."""
-
-    @classmethod
-    def of(cls, result: Result, spec: FigureSpec) -> Self:
-        about, names = result.about, []
-        if "summary" in result.tables:  # A replay stores just one run.
-            names = [*result.parameters, *result.summary["outcome"].unique()]
-        return cls(spec, about.experiment, about.labels, names, about.changed)
+    """The settings that differ from their defaults."""
 
     def name(self, name: str) -> str:
         """The words for a dimension or an outcome."""
@@ -67,9 +59,8 @@ class Words:
         text = plain(value)
         return text in self.spec.words or (text in self.labels and text not in self.names)
 
-    def values(self, dimension: str, values: Iterable[Any]) -> list[str]:
+    def values(self, dimension: str, values: Collection[Any]) -> list[str]:
         """The words for several values, no two of them alike."""
-        values = list(values)
         names = [self.value(dimension, value) for value in values]
         return names if len(set(names)) == len(names) else list(map(printable, distinctly(values)))
 
@@ -78,18 +69,16 @@ class Words:
         names = ", ".join(self.value(dimension, value) for value in values)
         return f"{capital(self.name(dimension)) or 'Outcome'}: {names}"
 
-    def changes(self, levels: Collection[str] = ()) -> list[str]:
-        """A sentence for each changed setting, but for a list that just picks these levels."""
-        sentences = []
+    def changes(self, levels: Iterable[str] = ()) -> Iterable[str]:
+        """A sentence for each changed setting, except for a list that just picks these levels."""
         for name, value in self.changed.items():
             if not isinstance(value, list):
-                sentences.append(f"{self.setting(name, value)}.")
+                yield f"{self.setting(name, value)}."
             elif not set(map(plain, value)) <= set(levels):
-                sentences.append(f"{self.setting(name, *value)}.")
-        return sentences
+                yield f"{self.setting(name, *value)}."
 
     def title(self, picture: str) -> str:
-        """The figure's finding or, without one, what it is a picture of."""
+        """The figure's own title or, without one, a title that says what it is a picture of."""
         if self.spec.title is not None:
             return printable(self.spec.title)
         changed = describe(self.changed)
@@ -97,22 +86,10 @@ class Words:
         return printable(f"{self.subject}{settings}: {picture}")
 
     @property
-    def note(self) -> str | None:
-        return self.spec.note and printable(self.spec.note)
-
-    @property
     def score(self) -> str:
         """The label of an axis of scores."""
         label = self.spec.label
         return printable(self.labels.get("score", "Score") if label is None else label)
-
-
-def of_root(label: str) -> str:
-    """The label of values whose square root is shown."""
-    squares = uncapital(label).removeprefix("mean ")
-    if squares.startswith("squared "):
-        return f"Root mean {squares}"
-    return f"Square root of {uncapital(label)}"
 
 
 def number(value: float) -> str:
@@ -128,8 +105,14 @@ def signed(value: float, format_spec: str) -> str:
     return format(value, format_spec).removesuffix(".").replace("-", "−")
 
 
+def fixed_point(largest: float, digits: int) -> str:
+    """The format for a column of numbers, in which the largest has this many significant digits."""
+    exponent = math.floor(math.log10(largest)) if 0 < largest < math.inf else 0
+    return f"z.{min(max(digits - 1 - exponent, 0), MOST_DECIMALS)}f"
+
+
 def capital(text: str) -> str:
-    """Text with a capital, unless it starts with a symbol, as "k-fold" does."""
+    """Text with an initial capital, unless it starts with a symbol, as "k-fold" does."""
     return text[0].upper() + text[1:] if text[:2].isalpha() and len(text) > 1 else text
 
 

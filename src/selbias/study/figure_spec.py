@@ -1,7 +1,7 @@
-"""What a study may ask of a figure: the `[[figure]]` tables of its file."""
+"""The description of a figure, as in a `[[figure]]` table of a study file."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
@@ -13,11 +13,11 @@ Format = Literal["png", "svg", "pdf"]
 Style = Literal["paper", "slide"]
 
 LONGEST_PATH = 100_000
-DRAWN_STEPS = ("points", "curves", "scores", "fits", "regions", "folds")
-"""The steps of an experiment's `explain` that a replay figure can draw."""
 
 
 class Look(Parameters):
+    """The file format and the style of pictures."""
+
     format: Format = "png"
     style: Style = "paper"
 
@@ -106,52 +106,43 @@ class FigureSpec(Parameters):
 
     @property
     def dimensions(self) -> list[str]:
-        """Those that it gives a place."""
+        """The dimensions that are given a place."""
         return [name for name in (self.x, self.y, self.colour, *self.panels) if name]
 
-    @property
-    def tables(self) -> set[str]:
-        """The stored tables that it may read, beside the summary."""
-        match self.kind:
-            case "replay":
-                return {self.run_table(step) for step in (*DRAWN_STEPS, "outcomes")}
-            case "difference":
-                return set(map(self.differences_table, self.outcomes))
-            case "convergence" if self.paths:
-                return {"convergence", self.paths_table}
-            case "convergence" | "distribution":
-                return {self.kind}
-        return set()
-
     def run_table(self, step: str) -> str:
+        """The stored name of one step of the replayed run."""
         return f"run-{self.run}-{step}"
 
     def differences_table(self, outcome: str) -> str:
+        """The stored name of an outcome's differences from the baseline."""
         return re.sub(r"[^\w-]+", "-", f"{outcome[:60]}-minus-{str(self.baseline)[:60]}")
 
     @property
     def paths_table(self) -> str:
+        """The stored name of the further paths of a convergence figure."""
         return f"paths-{self.paths}-of-{self.runs}"
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these changes, which are not validated."""
+        return self.model_copy(update=changes)
+
+    def renamed(self, new_name: Callable[[str], str]) -> Self:
+        """A copy in which this function has replaced the name of every dimension."""
+        places = {key: getattr(self, key) for key in ("x", "y", "colour", "claim")}
+        return self.replace(
+            **{key: new_name(name) for key, name in places.items() if name},
+            panels=tuple(map(new_name, self.panels)),
+            where={new_name(name): value for name, value in self.where.items()},
+            quote={new_name(name): value for name, value in self.quote.items()},
+        )
 
     def spelled(self, parameters: Collection[str], outcomes: Collection[str]) -> Self:
         """A copy with every name as the result spells it. `outcomes` is empty if unknown."""
         dimensions = [*parameters, "cell", "outcome", "level"]
-        changes: dict[str, Any] = {
-            place: choose("figure dimension", name, dimensions)
-            for place in ("x", "y", "colour", "claim")
-            if (name := getattr(self, place))
-        }
-        changes["panels"] = tuple(
-            choose("figure dimension", each, dimensions) for each in self.panels
-        )
-        for key in ("where", "quote"):
-            changes[key] = {
-                choose("figure dimension", name, dimensions): value
-                for name, value in getattr(self, key).items()
-            }
-        if outcomes:
-            changes["outcomes"] = tuple(choose("outcome", name, outcomes) for name in self.outcomes)
-        return self.model_copy(update=changes)
+        spec = self.renamed(lambda name: choose("figure dimension", name, dimensions))
+        if not outcomes:
+            return spec
+        return spec.replace(outcomes=tuple(choose("outcome", x, outcomes) for x in self.outcomes))
 
 
 def file_names(figures: Collection[FigureSpec]) -> list[str]:
