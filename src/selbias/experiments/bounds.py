@@ -43,7 +43,7 @@ class Bounds(Experiment):
         flippers, bounds = EqualFlippers(rng, runs, self.n_models, self.accuracy, sizes), {}
         for name, (scores, bound) in _bounds_by_score(self).items():
             right = flippers.right_on_test if name == "test" else flippers.right_on_validation
-            bounds[name] = bound.take(right - scores[0])
+            bounds[name] = bound.take(right - scores[0], mode="wrap")  # No index needs a check.
         return flippers, bounds
 
     def exact(self) -> Exact:

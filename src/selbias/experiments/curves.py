@@ -51,7 +51,7 @@ class NoisyCurve(Parameters):
         return targets.true_mse(self.function, self.noise, fits.basis, fits.coefficients, span)
 
 
-class Polynomials(NoisyCurve):
+class DegreeRange(NoisyCurve):
     """A noisy curve, and the range of degrees to fit to it."""
 
     min_degree: Degree = Field(default=0, title="Lowest degree")
@@ -74,8 +74,8 @@ class Polynomials(NoisyCurve):
         return dict(zip(self.degrees, values, strict=True))
 
 
-class ScoredPolynomials(Polynomials):
-    """Polynomials, and the metric by which they compete."""
+class ScoredPolynomials(DegreeRange):
+    """A range of degrees, and the metric by which they compete."""
 
     metric: targets.Metric = Field(default="mse", title="Metric")
 
@@ -91,8 +91,8 @@ class ScoredPolynomials(Polynomials):
         return WORDS | {"score": WORDS[self.metric]}
 
 
-class TrainedPolynomials(Polynomials):
-    """Polynomials, and the training set that they are fitted to."""
+class TrainedPolynomials(DegreeRange):
+    """A range of degrees, and the training set that they are fitted to."""
 
     n_train: PointCount = Field(default=15, title="Training points")
     design: Literal["grid", "random"] = Field(default="grid", title="Training x")

@@ -1,4 +1,4 @@
-"""Random bits and normal draws that are several times faster than a generator's own."""
+"""Faster forms of `rng.integers` for raw bits, and of `rng.standard_normal`."""
 
 from math import ceil, prod, tau
 from typing import TypeVar

@@ -31,6 +31,8 @@ Precision = type[np.float32] | type[np.float64]
 
 
 class Points(NamedTuple):
+    """A set of points in each run."""
+
     x: Floats
     y: Floats
 
@@ -79,7 +81,7 @@ class Fits:
 
 @contextmanager
 def _unbuffered() -> Iterator[None]:
-    """Keep NumPy from copying broadcast rows into its buffer, which doubles their cost."""
+    """Keep NumPy from copying broadcast rows into its buffer, which slows fits to many points."""
     with np.errstate():  # This restores the buffer's size.
         np.setbufsize(512)
         yield
@@ -93,11 +95,11 @@ class _Recurrence(NamedTuple):
 
     def apply(self, q: Floats, k: int, x: Floats, scratch: Floats) -> Floats:
         """Write q[k + 1] and return it. The indices wrap around, so two rows are enough."""
-        before, current, following = (q[index % len(q)] for index in (k - 1, k, k + 1))
-        shift, ratio = (each.astype(x.dtype, copy=False) for each in self)
+        before, current, following = q[(k - 1) % len(q)], q[k % len(q)], q[(k + 1) % len(q)]
+        shift = self.shift.astype(x.dtype, copy=False)
         if k == 0:
             return np.asarray(np.subtract(x, shift, out=following))
-        np.multiply(before, ratio, out=following)
+        np.multiply(before, self.ratio.astype(x.dtype, copy=False), out=following)
         np.subtract(x, shift, out=scratch)
         scratch *= current
         return np.asarray(np.subtract(scratch, following, out=following))
