@@ -11,7 +11,7 @@ from numpy.polynomial import Legendre, Polynomial
 
 from selbias.models import polynomials, targets
 from selbias.models.draws import quick_normals
-from selbias.models.polynomials import Fits, Points, enough_precision
+from selbias.models.polynomials import Points, PolynomialFits, enough_precision
 from tests.agreement import plain_numpy
 
 
@@ -19,7 +19,7 @@ from tests.agreement import plain_numpy
 def test_fits_are_the_plain_numpy_in_the_docstring(x_columns, rng):
     train = Points(rng.random((30, x_columns)), rng.random((30, 3)))
     new = Points(*rng.random((2, 10, 3)))
-    fits = Fits(train, 9)
+    fits = PolynomialFits(train, 9)
     for run in range(3):
         one_train, one_new = (Points(*np.squeeze(each.of_run(run))) for each in (train, new))
         plain = plain_numpy(polynomials, train=one_train, new=one_new, max_degree=9)
@@ -28,7 +28,7 @@ def test_fits_are_the_plain_numpy_in_the_docstring(x_columns, rng):
 
 
 def fit_at(x, y, degree, new):
-    return Fits(Points(x[:, None], y[:, None]), degree).at(new[:, None])[-1, :, 0]
+    return PolynomialFits(Points(x[:, None], y[:, None]), degree).at(new[:, None])[-1, :, 0]
 
 
 def exact_fit_at(x, y, degree, new):
@@ -63,7 +63,7 @@ def test_bishops_cubic():
 
 def test_nists_filip(reference_data):
     filip = pd.read_csv(reference_data / "nist_filip.csv")
-    fits = Fits(Points(filip[["x"]].to_numpy(), filip[["y"]].to_numpy()), 10)
+    fits = PolynomialFits(Points(filip[["x"]].to_numpy(), filip[["y"]].to_numpy()), 10)
     squares = len(filip) * fits.training_error[-1, 0]
     assert np.sqrt(squares / (len(filip) - 11)) == pytest.approx(0.00334801051324544, rel=1e-12)
 
@@ -92,15 +92,17 @@ def test_fits_equal_exact_arithmetic(n, degree, on_grid, rng):
 )
 def test_scale_does_not_matter_and_training_error_never_rises(seed, scale, shift, degree):
     x, y = np.random.default_rng(seed).random((2, 60, 3))
-    errors = Fits(Points(scale * (x + shift), y), degree).training_error
-    np.testing.assert_allclose(errors, Fits(Points(x, y), degree).training_error, rtol=1e-6)
+    errors = PolynomialFits(Points(scale * (x + shift), y), degree).training_error
+    np.testing.assert_allclose(
+        errors, PolynomialFits(Points(x, y), degree).training_error, rtol=1e-6
+    )
     assert (np.diff(errors, axis=0) <= 0).all()
 
 
 def test_too_few_distinct_points_stop_the_degree(rng):
     x, y, new = rng.random(4).repeat([3, 1, 2, 1]), rng.random(7), rng.random(5)
     np.testing.assert_allclose(fit_at(x, y, 6, new), Legendre.fit(x, y, 3)(new))
-    errors = Fits(Points(x[:, None], y[:, None]), 6).training_error
+    errors = PolynomialFits(Points(x[:, None], y[:, None]), 6).training_error
     assert errors[6] == errors[3] > 0
 
 
@@ -109,7 +111,7 @@ def test_too_few_distinct_points_stop_the_degree(rng):
 def test_true_error_is_the_integral(function, span, rng):
     x = rng.random((40, 1))
     y = targets.observe(rng, function, 0.2, x, 1)
-    fits = Fits(Points(x, y), 12)
+    fits = PolynomialFits(Points(x, y), 12)
     ours = targets.true_mse(function, 0.2, fits.basis, fits.coefficients, span)
     for degree in (0, 5, 12):
         fit = Legendre.fit(x[:, 0], y[:, 0], degree)
@@ -149,7 +151,7 @@ def test_single_precision_is_enough_at_the_edge_of_its_use(function, random_x, n
             for at, luck in draws
         )
         assert train.y.dtype == precision
-        fits = Fits(train, degree)
+        fits = PolynomialFits(train, degree)
         truth = targets.true_mse(function, noise, fits.basis, fits.coefficients)
         return np.array([fits.training_error, fits.error_on(held_out), truth])
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from selbias.experiment import Exact, Experiment, Outcomes, Step
 from selbias.experiments import curves
 from selbias.experiments.curves import TrainedPolynomials
-from selbias.models.polynomials import Fits, Points
+from selbias.models.polynomials import Points, PolynomialFits
 from selbias.models.targets import projection
 
 SHOWN_FITS = 20
@@ -30,7 +30,7 @@ class BiasVariance(TrainedPolynomials, Experiment):
         # No degree fits better than the curve's projection, whose own error is pure bias.
         nearest = projection(self.function, self.max_degree)
         x, y = nearest.points
-        one, other = (Fits(sample, self.max_degree).at(x) - y for sample in samples)
+        one, other = (PolynomialFits(sample, self.max_degree).at(x) - y for sample in samples)
         # A residual is bias plus luck, and independent samples share only the bias. So on average
         # the bias alone remains in the product of two, and luck alone in their difference.
         squared_bias = nearest.weights @ (one * other) + nearest.error
@@ -55,7 +55,7 @@ class BiasVariance(TrainedPolynomials, Experiment):
         samples = [self._draw_sample(rng, runs).of_run(run) for _ in range(2)]
         samples += [self._draw_sample(rng, 1) for _ in range(SHOWN_FITS - 2)]
         x = curves.DRAWN_X
-        fitted = np.array([Fits(sample, self.max_degree).at(x) for sample in samples])
+        fitted = np.array([PolynomialFits(sample, self.max_degree).at(x) for sample in samples])
         panels = []
         for degree in self.degrees:
             lines = {f"fit {number}": y for number, y in enumerate(fitted[:, degree], start=1)}

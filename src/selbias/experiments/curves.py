@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.models import targets
-from selbias.models.polynomials import Fits, Points, Precision, enough_precision
+from selbias.models.polynomials import Points, PolynomialFits, Precision, enough_precision
 from selbias.parameters import Parameters
 from selbias.theory import polynomial_errors as theory
 from selbias.validation.winner import Better
@@ -46,7 +46,7 @@ class NoisyCurve(Parameters):
     def observe(self, rng: Generator, x: Floats, runs: int) -> Points:
         return Points(x, targets.observe(rng, self.function, self.noise, x, runs))
 
-    def true_error(self, fits: Fits, span: targets.Span = (0, 1)) -> Floats:
+    def true_error(self, fits: PolynomialFits, span: targets.Span = (0, 1)) -> Floats:
         """Return each fit's expected squared error at a uniform x in `span`."""
         return targets.true_mse(self.function, self.noise, fits.basis, fits.coefficients, span)
 

@@ -12,7 +12,7 @@ from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
 from selbias.experiments import curves
 from selbias.experiments.curves import Degree, NoisyCurve, PointCount
 from selbias.models.draws import quick_normals
-from selbias.models.polynomials import Fits, Points
+from selbias.models.polynomials import Points, PolynomialFits
 from selbias.theory import polynomial_errors as theory
 from selbias.validation.winner import by_outcome, judge
 
@@ -52,7 +52,7 @@ class Mismatch(NoisyCurve, Experiment):
 
     def simulate(self, rng: Generator, runs: int) -> Outcomes:
         train, tests = self._draw_sets(rng, runs)
-        fits = Fits(train, self.degree)
+        fits = PolynomialFits(train, self.degree)
         errors = {level: fits.error_on(points)[-1] for level, points in tests.items()}
         return _judge_each(errors, self._error_on_new_data(fits))
 
@@ -79,7 +79,7 @@ class Mismatch(NoisyCurve, Experiment):
         noise = np.sqrt(self.strength) * shared + np.sqrt(1 - self.strength) * own
         return Points(x, self.curve_at(x) + self.noise * noise)
 
-    def _error_on_new_data(self, fits: Fits) -> Floats:
+    def _error_on_new_data(self, fits: PolynomialFits) -> Floats:
         within: Floats = self.true_error(fits)[-1]
         if self.cause == "groups":  # To a fit, a new subject's offset is plain noise.
             return within
@@ -107,7 +107,7 @@ class Mismatch(NoisyCurve, Experiment):
     def explain(self, rng: Generator, runs: int, run: int) -> Mapping[str, Step]:
         train, tests = self._draw_sets(rng, runs)
         sets = {name: points.of_run(run) for name, points in {"train": train, **tests}.items()}
-        fits = Fits(sets["train"], self.degree)
+        fits = PolynomialFits(sets["train"], self.degree)
         random, matched = (fits.error_on(sets[level])[-1, 0] for level in tests)
         x = curves.DRAWN_X * (BEYOND[1] if self.cause == "range" else 1)
         lines = {"truth": self.curve_at(x), f"degree {self.degree}": fits.at(x)[-1]}

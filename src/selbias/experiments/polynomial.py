@@ -13,7 +13,7 @@ from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
 from selbias.experiments import curves
 from selbias.experiments.curves import PointCount, ScoredPolynomials, TrainedPolynomials
-from selbias.models.polynomials import Fits, Points
+from selbias.models.polynomials import Points, PolynomialFits
 from selbias.models.targets import negative_log_likelihood
 from selbias.validation.winner import best_of, first_best, judge, of_chosen
 
@@ -77,7 +77,7 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
 
     def _score_every_degree(self, sets: Mapping[str, Points]) -> dict[str, Floats]:
         """Fit each degree, and return its scores on each set and in truth, (n_degrees, runs)."""
-        fits = Fits(sets["train"], self.max_degree)
+        fits = PolynomialFits(sets["train"], self.max_degree)
         errors = {
             "train": fits.training_error,
             "validation": fits.error_on(sets["validation"]),
@@ -150,7 +150,7 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
         sets = {name: points.of_run(run) for name, points in all_sets.items()}
         scores = {name: each[:, run] for name, each in all_scores.items()}
 
-        x, fits = curves.DRAWN_X, Fits(sets["train"], self.max_degree)
+        x, fits = curves.DRAWN_X, PolynomialFits(sets["train"], self.max_degree)
         fitted = fits.at(x)
         lines = {"truth": Points(x, self.curve_at(x))}
         lines |= {f"degree {degree}": Points(x, fitted[degree]) for degree in self.degrees}
@@ -180,7 +180,7 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
     def labels(self) -> Mapping[str, str]:
         return {**super().labels(), "level": "Degree of the polynomial"}
 
-    def _training_likelihood(self, fits: Fits) -> Floats:
+    def _training_likelihood(self, fits: PolynomialFits) -> Floats:
         """Return each degree's log-likelihood per point, which is infinite for an exact fit."""
         error = fits.training_error[self.min_degree :, 0]
         inexact = error > 1e-24 * max(self.noise**2, 1)

@@ -1,6 +1,6 @@
 """Least-squares polynomials of every degree at once, for many runs at once.
 
-For each run, `Fits` gives the numbers of this plain NumPy::
+For each run, `PolynomialFits` gives the numbers of this plain NumPy::
 
     training_error, error_on_new = np.empty((2, max_degree + 1))
     for degree in range(max_degree + 1):
@@ -42,7 +42,7 @@ class Points(NamedTuple):
         return Points(x[:, [run]].astype(float), y[:, [run]].astype(float))
 
 
-class Fits:
+class PolynomialFits:
     """The polynomial of each degree up to `max_degree`, fitted to each run's training points."""
 
     def __init__(self, train: Points, max_degree: int) -> None:
