@@ -19,7 +19,7 @@ def test_every_experiment_is_listed_runs_draws_and_replays(name, command):
     assert all(word in page for word in [*built_in()[name].names(), *built_in()[name].outcomes])
 
     write("study.toml", command(f"new {name}")[1])
-    assert Study("study.toml").experiments[0] == built_in()[name]()
+    assert Study("study.toml").experiments[0].settings() == built_in()[name]().settings()
 
     code, printed = command(f"run {name} --runs 40 --out out")
     assert code == 0, printed
