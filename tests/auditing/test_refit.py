@@ -3,7 +3,7 @@ from unittest.mock import MagicMock
 import numpy as np
 import pandas as pd
 import pytest
-from joblib import effective_n_jobs, parallel_config
+from joblib import parallel_config
 from scipy import stats
 from sklearn import config_context
 from sklearn import model_selection as selection
@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.parallel import Parallel
 
 from selbias import InputError, audit
-from selbias.auditing import refit as searches
+from selbias.auditing import refit as refitting
 from selbias.auditing.metrics import METRICS
 from selbias.auditing.out_of_fold import scatter_margins, variance_of_a_fit
 
@@ -40,8 +40,8 @@ def ridge(**options):
 
 
 def refit(search, features, target, **options):
-    splits = searches.splits_of(search, features, target)
-    return searches.refit([(search, "score")], features, target, splits, **options)
+    splits = refitting.splits_of(search, features, target)
+    return refitting.refit([(search, "score")], features, target, splits, **options)
 
 
 def repeats(search, features, target, **options):
@@ -194,6 +194,7 @@ def test_a_candidate_whose_fit_failed_cannot_win(error_score):
 
 
 def test_unseeded_fits_and_splits_keep_the_searchs_scores():
+    np.random.seed(0)  # noqa: NPY002 (unseeded fits draw from the global generator)
     trees = DecisionTreeRegressor(splitter="random")
     shuffled = selection.KFold(3, shuffle=True)
     for search in (GridSearchCV(trees, DEPTHS, scoring=SQUARES, cv=3), ridge(cv=shuffled)):
@@ -294,11 +295,12 @@ def test_workers_honour_scikit_learns_configuration():
         assert audit(search, frame, AMOUNTS, workers=2).n_examples == 91
 
 
-@pytest.mark.parametrize(("seconds", "workers"), [(0.01, 1), (10, -1)])
+@pytest.mark.parametrize(("seconds", "workers"), [(0.01, 1), (10, 8)])
 def test_only_a_slow_search_starts_workers(monkeypatch, seconds, workers):
     search, pool = ridge().fit(X, AMOUNTS), MagicMock(return_value=Parallel(1))
     search.cv_results_["mean_fit_time"][:] = seconds
     search.cv_results_["mean_score_time"][:] = 0
     monkeypatch.setattr("selbias.auditing.refit.Parallel", pool)
+    monkeypatch.setattr("selbias.auditing.refit.effective_n_jobs", {1: 1, -1: 8}.get)
     refit(search, X, AMOUNTS)
-    assert pool.call_args.args == (effective_n_jobs(workers),)
+    assert pool.call_args.args == (workers,)

@@ -1,6 +1,7 @@
 """The tuning experiment against plain scikit-learn on the same rows and folds."""
 
 import operator
+import os
 import subprocess
 import sys
 from itertools import combinations
@@ -17,8 +18,7 @@ from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.decomposition import PCA
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
-from sklearn.feature_selection import SelectKBest, mutual_info_classif
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import make_scorer, matthews_corrcoef
 from sklearn.model_selection import (
@@ -254,9 +254,8 @@ def test_with_shuffled_labels_nothing_is_learned_and_only_the_best_score_flatter
     x = np.random.default_rng(0).normal(size=(2000, 3))
     experiment = Tuning(data=(x, x[:, 0] > np.median(x[:, 0])), n_rows=40, shuffle_labels=True)
     result = selbias.run(experiment, runs=300, workers=1)
-    truth, flattery, covered = (
-        row(result, "truth"), row(result, "optimism", "best_score"), row(result, "covered")
-    )  # fmt: skip
+    truth, covered = row(result, "truth"), row(result, "covered")
+    flattery = row(result, "optimism", "best_score")
     assert abs(truth.mean - 0.5) < 4 * truth.mcse + 0.001  # The rows left lean the other way.
     assert flattery.mean > 0.05 + 4 * flattery.mcse
     assert row(result, "optimism", "nested").mean < flattery.mean / 2
@@ -279,33 +278,33 @@ def test_whole_groups_are_drawn_split_and_left(cv):
     assert whole[scores].max(axis=None) < 0.7 < leaky[scores].min(axis=None)
 
 
-def unseeded():
-    forest = RandomForestClassifier(2, max_depth=2)
-    pipeline = Pipeline([("pick", SelectKBest(mutual_info_classif, k=2)), ("model", SVC())])
-    choices = {"model": [forest], "model__min_samples_leaf": scipy.stats.randint(1, 9)}
-    return RandomizedSearchCV(pipeline, choices, n_iter=2, cv=KFold(2, shuffle=True))
+def test_workers_take_all_randomness_from_the_run_and_follow_scikit_learns_configuration(
+    eager_workers, caplog
+):
+    def jitter_by_name(frame):
+        Path(f"process-{os.getpid()}").touch()
+        return frame[["a", "b"]] + np.random.normal(size=(len(frame), 2))  # noqa: NPY002
 
+    steps = scaled(FunctionTransformer(jitter_by_name), SVC())
+    choices = {
+        "svc": [DecisionTreeClassifier(splitter="random")],
+        "svc__min_samples_leaf": scipy.stats.randint(1, 9),
+    }
+    unseeded = RandomizedSearchCV(steps, choices, n_iter=2, cv=KFold(2, shuffle=True))
+    experiment = Tuning(search=unseeded, data=(FRAME[["a", "b", "c"]], WORDS))
 
-def test_all_randomness_comes_from_the_run_on_any_workers(eager_workers, caplog):
     def study(workers):
-        experiment = Tuning(search=unseeded(), data=(CANCER[0][:, :4], CANCER[1]), n_rows=40)
-        return selbias.run(experiment, runs=5, workers=workers, keep_runs=True)
+        with sklearn.config_context(transform_output="pandas"):
+            sweep = {"n_rows": [30, 40]}
+            return selbias.run(experiment, sweep=sweep, runs=2, workers=workers, keep_runs=True)
 
     before = np.random.get_state()[1].copy()  # noqa: NPY002
-    here = study(1)
-    assert_same(here, study(2))
+    here, on_workers = study(1), study(2)
+    assert len(list(Path().glob("process-*"))) > 1
+    assert_same(here, on_workers)
+    assert on_workers.log.empty
     assert here.runs.truth.nunique() > 1
     assert (np.random.get_state()[1] == before).all()  # noqa: NPY002
-    assert not caplog.text
-
-
-def test_scikit_learns_configuration_reaches_every_cell_on_workers(eager_workers, caplog):
-    by_name = FunctionTransformer(lambda frame: frame[["a"]])
-    search = GridSearchCV(scaled(by_name, SVC()), {"svc__C": [1]}, cv=2)
-    with sklearn.config_context(transform_output="pandas"):
-        experiment = Tuning(search=search, data=(FRAME[["a", "b"]], WORDS))
-        result = selbias.run(experiment, sweep={"n_rows": [30, 100]}, runs=4)
-    assert result.log.empty
     assert not caplog.text
 
 
@@ -342,9 +341,9 @@ SEARCH_FILE = """\
 def test_the_command_takes_a_search_and_a_file_and_resumes_in_another_process(command):
     write("my.py", SEARCH_FILE)
     FRAME.assign(y=WORDS).to_csv("d.csv")
-    line = "run tuning search=my.py:search data=d.csv target=y n_rows=30,100 --runs 3"
+    line = "run tuning search=my.py:search data=d.csv target=y n_rows=30,100 --runs 3 --no-figures"
     assert "2 cells of 3 runs" in command(line)[1]
-    again = [sys.executable, "-m", "selbias", *line.split(), "--resume", "--no-figures"]
+    again = [sys.executable, "-m", "selbias", *line.split(), "--resume"]
     assert "Reused 6" in subprocess.run(again, capture_output=True, text=True).stderr
     assert len(list(Path("results").glob("tuning*"))) == 1
 
@@ -369,6 +368,19 @@ def test_a_file_as_people_save_it_gives_the_numbers_of_its_frame(save):
         )
     ]
     assert outcomes[0] == outcomes[1] == outcomes[2]
+
+
+def test_an_edited_file_is_read_again():
+    for modified, n_rows in enumerate([60, 50]):
+        FRAME[:n_rows].to_csv("d.csv")
+        os.utime("d.csv", (modified, modified))
+        with pytest.raises(selbias.InputError, match=f"of the {n_rows} rows"):
+            Tuning.parse({"data": "d.csv", "target": "size"})
+
+
+def test_listing_the_experiments_loads_neither_scikit_learn_nor_pandas():
+    code = "import sys, selbias.experiments; print({'sklearn', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 def test_the_task_is_the_users_to_say():
