@@ -175,8 +175,8 @@ def _as_classes(labels: Any, name: Any, target: Target) -> Ints:
 
 
 def _as_numbers(values: Any, what: str, metric: Metric) -> Floats:
-    if values.dtype.kind == "f":
-        return np.asarray(values)
+    if values.dtype.kind in "fiub":  # Log loss clips floats at their own precision.
+        return np.asarray(values, None if values.dtype.kind == "f" else float)
     try:
         return np.where(pd.isna(values), np.nan, values.astype(object)).astype(float)
     except (TypeError, ValueError) as error:

@@ -61,7 +61,7 @@ class ScoreStack:
     means: Floats
     """`(n_tables, n_candidates)`."""
     limits: Floats
-    """`(2, n_tables)`: the least and the most that a true score can be."""
+    """The least and the most that a true score can be, for each table or for all."""
     extremes: Floats
     """`(2, n_tables)`: the limits or, where there is none, the furthest score seen."""
     min_variance: Floats | None = None
@@ -133,16 +133,17 @@ class ScoreStack:
     def distinct(self) -> Bools:
         """Whether each candidate differs from every earlier one on some row."""
         # Only candidates that share a checksum are compared in full.
-        first_rows = self.values[:, :128, self.columns]
-        weights = np.sin(np.arange(first_rows.shape[1]) ** 2.0 + 1)  # Any patternless numbers.
-        checksums = self.means + (weights[:, None] * first_rows).sum(axis=1)
+        _, first_rows = next(self.deviations())
+        first_rows *= np.sin(np.arange(first_rows.shape[1]) ** 2.0 + 1)[:, None]  # No pattern.
+        checksums = self.means + first_rows.sum(axis=1) + np.arange(len(self.means))[:, None]
         _, inverse, counts = np.unique(checksums, return_inverse=True, return_counts=True)
 
         distinct, seen = np.ones(checksums.shape, bool), set()
-        for table, candidate in np.argwhere(counts[inverse] > 1):
+        for table, candidate in np.argwhere(counts[inverse] > 1).tolist():
             column = self.values[table, :, self.columns[candidate]] + 0  # -0.0 + 0 is 0.0.
-            distinct[table, candidate] = (table, column.tobytes()) not in seen
-            seen.add((table, column.tobytes()))
+            contents = table, column.tobytes()
+            distinct[table, candidate] = contents not in seen
+            seen.add(contents)
         return distinct
 
     @cached_property
