@@ -216,6 +216,12 @@ def test_repeats_under_an_unusual_name_are_asked_about(paste, rng, key, told):
     assert (found.n_groups, found.high) == (100, pytest.approx(audit(once.to_numpy()).high))
 
 
+def test_scores_that_recur_in_each_repeat_are_not_taken_for_settings(paste, rng):
+    once = pd.DataFrame(rng.random((12, 2)), columns=["a", "b"])
+    table = pd.concat(once.assign(image=once.index.map("i{}".format), seed=i) for i in range(2))
+    assert paste(table, "are related").n_groups == 12
+
+
 @pytest.mark.parametrize("score", ["rmse", "loss", "score"])
 def test_records_that_name_neither_examples_nor_folds_are_asked_about(paste, repeated, score):
     records = repeated.melt(var_name="model", value_name=score)

@@ -183,17 +183,18 @@ def _record_keys(table: UserTable, options: AuditOptions) -> tuple[Columns, Colu
 
     truth = table.column_if_named(options.truth)
     free = [name for name in table.others(truth)[:20] if not roles.sounds_like_a_result(name)]
-    if example:  # A setting tells the rows of one example apart. So may predictions, but unevenly.
-        model = records.settings_among(table, [], known, free)
-        has_values = table.others([*known, *model, *truth])
-        is_setting = _Clues(table).scores or (has_values and table.is_balanced(*known, *model))
-        return (model[:1], example) if model and is_setting else ([], [])
+    factors = [name for name in free if 1 < table.n_distinct(name) < 0.8 * len(table)]
+    factors.sort(key=table.n_distinct)
+    if example:  # Most examples occur with each value of a setting, and equally often.
+        most = 0.75 * table.n_distinct(*known)
+        model = [n for n in factors if table.n_distinct(*known, n) > most * table.n_distinct(n)]
+        is_grid = table.is_balanced(*known, *factors) and table.others([*known, *factors])
+        return (model[:1], example) if model and (is_grid or _Clues(table).scores) else ([], [])
     if options.given("truth") and not table.numeric(truth):  # Text may be predictions.
         return model, []
 
     # Candidates and examples are two balanced factors that cross.
-    factors = [n for n in free if 1 < table.n_distinct(n) < len(table) and table.is_balanced(n)]
-    factors.sort(key=table.n_distinct)
+    factors = list(filter(table.is_balanced, factors))
     guess = model or [name for name in factors if not table.numeric([name])][:1]
     example = [name for name in factors if name not in guess and table.is_key(*guess, name)][:1]
     return (guess, example) if example or truth or _Clues(table).is_a_log else (model, [])

@@ -125,17 +125,6 @@ def row_keys(
     return rows, repeats, ["/".join(map("{}_{}".format, keys, row)) for row in cells]
 
 
-def settings_among(table: UserTable, model: Columns, keys: Columns, unused: Columns) -> Columns:
-    """Return the `unused` columns that tell apart records of one candidate and example."""
-    most_values = 2 * len(table) / table.n_distinct(*keys)  # A setting recurs for each example.
-    found: Columns = []
-    for name in sorted(unused, key=table.n_distinct):
-        if not roles.sounds_like_a_result(name) and table.n_distinct(name) <= most_values:
-            known = [*model, *keys, *found]
-            found += [name] if table.n_distinct(*known, name) > table.n_distinct(*known) else []
-    return found
-
-
 def ask_about_groups(
     table: UserTable, options: AuditOptions, unused: Columns, examples: Ints
 ) -> None:
@@ -234,7 +223,13 @@ def _ask_about_duplicates(
     table: UserTable, options: AuditOptions, model: Columns, keys: Columns, unused: Columns
 ) -> None:
     """Ask about records of the same candidate and example, unless they can only be repeats."""
-    known, extra = [*model, *keys], settings_among(table, model, keys, unused)
+    known, extra = [*model, *keys], Columns()
+    most_values = 2 * len(table) / table.n_distinct(*keys)  # A setting recurs for each example.
+    for name in sorted(unused, key=table.n_distinct):
+        is_setting = not roles.sounds_like_a_result(name) and table.n_distinct(name) <= most_values
+        if is_setting and table.n_distinct(*known, *extra, name) > table.n_distinct(*known, *extra):
+            extra.append(name)
+
     cells = table.frame.loc[table.repeated(known), known]
     twice = describe_settings({name: cells[name].iloc[0] for name in known})
     if not extra:
