@@ -67,15 +67,15 @@ def audit(
             one, or a file for each candidate; one or more fitted scikit-learn searches; or an
             Optuna study.
         X, y: The data of a fitted search, to refit its candidates for a narrower interval.
-        rows: What each row is. A record is one candidate's result on one example or fold.
+        rows: What each row of the table is. A record is one candidate's result on one example or fold.
         model_column: The column or columns that name the candidate.
         example_column: The column or columns that name the example or fold.
         truth: For predictions, the true values, or the column that holds them.
         score: The column of scores, the scorer or the objective, where there are several.
         columns: The only columns that hold candidates' scores or predictions.
         ignore: Columns to leave out.
-        keep: Columns that are candidates, whatever they look like.
-        where: Only rows with these values in these columns.
+        keep: Columns that are candidates, even if they look like something else.
+        where: The value that each of these columns must have for a row to be kept.
         group: A column, or a label for each row, that joins examples which are not independent.
         drop: What to leave out when some candidates have gaps.
         sd: With one score per candidate, the standard deviation of the scores that it is the
@@ -85,12 +85,12 @@ def audit(
         positives: With one AUC per candidate, how many of those examples are positive.
         folds: For scores on splits, how many splits make one pass over the data.
         metric: What predictions are scored by, or what scores measure: "roc_auc".
-        positive: The class that probabilities, ranks or F1 are of.
-        percent: With one score per candidate, says that scores run from 0 to 100.
-        higher_is_better: Which way is up, where no metric says so.
-        workers: How many processes refit a search. By default, all cores if that pays.
-        encoding: Of a file that is not UTF-8.
-        sheet: Of an Excel workbook that has several.
+        positive: The positive class, for probabilities, ranks and F1.
+        percent: With one score per candidate, whether scores run from 0 to 100.
+        higher_is_better: The direction of the scores, if no metric implies it.
+        workers: The number of processes that refit a search. By default a slow one uses all cores.
+        encoding: The encoding of a file that is not UTF-8.
+        sheet: The sheet to read, if an Excel workbook has several.
     """
     arguments = dict(locals())
     defaults = audit.__kwdefaults__ or {}
@@ -104,6 +104,7 @@ def audit(
 
 
 def _read(source: Any, features: Any, target: Any, options: AuditOptions) -> Reading:
+    """Pass the source to the reader for its type: searches, files, a study, or a table."""
     if searches := _searches(source):
         from selbias.auditing.readers.fitted import read_searches  # It imports scikit-learn.
 
@@ -175,7 +176,7 @@ def _frame_or_array(source: Any, options: AuditOptions) -> Any:
 
 
 def _refuse_other_order(frame: pd.DataFrame, options: AuditOptions) -> None:
-    """Refuse a Series that pandas would match by its index, and NumPy otherwise by position."""
+    """Refuse a Series whose index and positions would pair it with different rows of the table."""
     for name, given in (("truth", options.truth), ("group", options.group)):
         differs = isinstance(given, pd.Series) and not given.index.equals(frame.index)
         if differs and set(given.index) == set(frame.index):

@@ -110,17 +110,18 @@ def refit(
 
     features, y = indexable(features, y)
     refitters = [_Refitter(*each, features, y, target, workers) for each in searches]
-    repeated = [each.repeat(splits) for each in refitters]
+    repeated, differ = zip(*(each.repeat(splits, groups) for each in refitters), strict=True)
     notes = [f"Refitted on the search's own splits, and scored row by row by {metric.name}."]
-    pairs = zip(refitters, repeated, strict=True)
-    if [each for each, own in pairs if each.differs_by_chance(splits, own, groups)]:
+    if any(differ):
         notes.append("Unseeded fits or splits came out differently. The search's scores are kept.")
 
+    # The searches' candidates stand side by side, as those of one search.
     by_split = zip(splits, *repeated, strict=True)
     folds = [out_of_fold.stack_candidates(own, len(test)) for (_, test), *own in by_split]
     observed = np.concatenate([each.observed for each in refitters])
     scores = out_of_fold.row_scores(target, splits, folds, observed, groups)
 
+    # The winner is fitted again, on all the rows and on reordered ones.
     assert scores.means is not None
     winner, rows = int(np.nanargmax(scores.means)), np.arange(len(y))
     refitter, settings = [(each, one) for each in refitters for one in each.candidates][winner]
@@ -129,7 +130,7 @@ def refit(
 
 
 class _Refitter:
-    """One fitted search, with its data."""
+    """A fitted search with its data, whose candidates can be fitted again."""
 
     def __init__(
         self, search: Any, scorer: str, features: Any, y: Any, target: Target, workers: int | None
@@ -144,15 +145,15 @@ class _Refitter:
         usual_workers = search.n_jobs or (-1 if seconds > SLOW_SECONDS else 1)
         self.workers = effective_n_jobs(workers or usual_workers)
 
-    def repeat(self, splits: list[Split]) -> list[RowValues]:
-        """Return all candidates' values on each split, with NaN where a fit fails as before."""
+    def repeat(self, splits: list[Split], groups: Any) -> tuple[list[RowValues], bool]:
+        """Return all candidates' values on each split, and whether any differ by chance."""
         folds, errors = self.fit(self.candidates, splits)
         for score, error in zip(self.by_fold.flat, errors, strict=True):
             if error and np.isfinite(score) and score != self.search.error_score:
                 raise CannotRefitError(f"A fit that worked in the search now fails ({error}).")
         if np.isnan(sum(fold.values.mean(axis=1) for fold in folds) + self.observed).all():
             raise InputError("Every candidate failed on some split. Mend the search, and fit it.")
-        return folds
+        return folds, self._differ_by_chance(splits, folds, groups)
 
     def fit(
         self, candidates: list[Settings], splits: list[Split]
@@ -180,7 +181,7 @@ class _Refitter:
         ]
         return folds, [fit if isinstance(fit, str) else None for fit in fits]
 
-    def differs_by_chance(self, splits: list[Split], folds: list[RowValues], groups: Any) -> bool:
+    def _differ_by_chance(self, splits: list[Split], folds: list[RowValues], groups: Any) -> bool:
         """Return whether some fits gave other scores than the search's, as unseeded ones do.
 
         Unseeded fits also differ from themselves, and not by much. Any other difference raises.

@@ -127,6 +127,7 @@ def describe_settings(settings: dict[Any, Any]) -> str:
 
 
 def count(n: int, noun: str) -> str:
+    """Return a number with its noun: "1 row", "2,000 rows"."""
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
 
 
@@ -138,6 +139,7 @@ def listing(labels: Iterable[Any], most: int = 8) -> str:
 
 
 def wrapped(line: str) -> str:
+    """Return a line of a report, printable and wrapped to 100 columns."""
     return textwrap.fill(printable(line), 100, subsequent_indent="  ", break_on_hyphens=False)
 
 

@@ -145,6 +145,7 @@ class Tuning(Experiment):
     @model_validator(mode="before")
     @classmethod
     def _name_the_objects(cls, given: Any) -> Any:
+        """Convert the objects of a direct call. Those of a study are converted already."""
         return {name: cls._as_parameter(name, value) for name, value in given.items()}
 
     @model_validator(mode="after")
