@@ -67,7 +67,7 @@ def audit(
             one, or a file for each candidate; one or more fitted scikit-learn searches; or an
             Optuna study.
         X, y: The data of a fitted search, to refit its candidates for a narrower interval.
-        rows: What each row of the table is. A record is one candidate's result on one example or fold.
+        rows: What each row is. A record is one candidate's result on one example or fold.
         model_column: The column or columns that name the candidate.
         example_column: The column or columns that name the example or fold.
         truth: For predictions, the true values, or the column that holds them.
@@ -88,7 +88,7 @@ def audit(
         positive: The positive class, for probabilities, ranks and F1.
         percent: With one score per candidate, whether scores run from 0 to 100.
         higher_is_better: The direction of the scores, if no metric implies it.
-        workers: The number of processes that refit a search. By default a slow one uses all cores.
+        workers: How many processes refit a search. By default, a slow search uses all cores.
         encoding: The encoding of a file that is not UTF-8.
         sheet: The sheet to read, if an Excel workbook has several.
     """

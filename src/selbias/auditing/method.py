@@ -77,6 +77,7 @@ def winner_intervals(scores: Scores) -> Interval:
 
 
 def _interval(scores: Scores, stack: ScoreStack, leads: "Leads") -> Interval:
+    """Follow the steps of docs/audit-method.md, on the stack's scale, where higher is better."""
     observed = stack.means.max(axis=1)
     below, above = Tail.of(stack, stack.winner, BELOW), Tail.of(stack, stack.winner, ABOVE)
 

@@ -39,8 +39,6 @@ class Target(NamedTuple):
     @classmethod
     def of(cls, metric: Metric, truth: Any, positive: Any, *, binary: bool) -> Self:
         """Encode the truth, or raise if the metric or its interval would not hold on it."""
-        if n_gaps := pd.isna(truth).sum():
-            raise InputError(f"The truth is missing for {n_gaps:,} of the examples. Drop those.")
         if metric.takes == "numbers":
             amounts = _as_numbers(truth, "The truth", metric).astype(float)
             if not np.isfinite(amounts).all():
@@ -111,13 +109,15 @@ def score_predictions(
 
 
 def one_per_example(truth: Any, n_examples: int) -> Any:
-    """Return the truth as a flat array, or raise if it has another shape."""
+    """Return the truth as a flat array, or raise if an example has no value or several."""
     truth = np.asarray(truth)
     if truth.shape not in [(n_examples,), (n_examples, 1)]:
         raise InputError(
             f"The truth has shape {truth.shape}. Give one value for each of the {n_examples:,} "
             "examples, in their order."
         )
+    if n_gaps := pd.isna(truth).sum():
+        raise InputError(f"The truth is missing for {n_gaps:,} of the examples. Leave those out.")
     return truth.ravel()
 
 
