@@ -206,6 +206,7 @@ class CrossValidation(Experiment):
         return Splitting(self.schemes, *sizes)
 
     def _score(self, cost: Floats) -> Floats:
+        """The cost as users know it: an error as it is, and a log-likelihood with its own sign."""
         return (cost if self.problem.better == "lower" else -cost).astype(float)
 
     def _draw(self, rng: Generator, runs: int) -> tuple[Schemes, Floats]:
@@ -240,7 +241,7 @@ class CrossValidation(Experiment):
         return {"folds": Step(text, table)}
 
     def _expected_estimate(self, scheme: Scheme) -> float:
-        """The largest candidate's mean estimate: mostly the true error of a fit to fewer rows."""
+        """The largest candidate's mean estimate. Held-out rows see a smaller fit's true error."""
         n_rows, size, errors = self.n_samples, self.problem.sizes[-1], self.problem.expected_errors
         match scheme:
             case "training":

@@ -99,8 +99,8 @@ class CondensedSample:
             condensed = columns[-1] - combine(columns[:-1], coefficients[:, fold])
             part = errors[rows.start : rows.stop]
             part -= part.mean(axis=0)
-            if len(rows) > 1:
-                part *= np.linalg.norm(condensed[1:], axis=0) / np.linalg.norm(part, axis=0)
+            part /= np.maximum(np.linalg.norm(part, axis=0), 1e-20)  # A lone row has length 0.
+            part *= np.linalg.norm(condensed[1:], axis=0)
             part += condensed[0] / len(rows) ** 0.5
         return errors
 

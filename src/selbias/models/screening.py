@@ -49,9 +49,9 @@ class Screens:
 
         That is its correlation with the label, or the size of that. A feature of zeros scores 0.
         """
-        means, slopes = np.split(np.concatenate(self.axes[:, screens]) @ features.T, 2)
+        levels, slopes = np.split(np.concatenate(self.axes[:, screens]) @ features.T, 2)
         spreads = self.seen[screens] @ np.square(features.T)
-        spreads -= np.square(means, out=means)
+        spreads -= np.square(levels, out=levels)
         np.maximum(spreads, np.finfo(spreads.dtype).tiny, out=spreads)
         slopes /= np.sqrt(spreads, out=spreads)
         return np.asarray(slopes if self.signed else np.abs(slopes, out=slopes))
@@ -97,7 +97,7 @@ class NoiseFeatures:
         self.n_drawn = n_features
         """About how many features a run draws."""
         n_screens = len(screens.sizes)
-        share = 1.0
+        share = 1.0  # The chance that a feature exceeds one threshold.
         if n_kept < n_features:
             share = float(scipy.special.bdtri(n_kept - 1, n_features, _NEGLIGIBLE / n_screens))
         if share * n_screens > _WORTHWHILE:
@@ -105,11 +105,11 @@ class NoiseFeatures:
         # Noise has a correlation r with the label such that 1 - r^2 is Beta(shape, 1/2).
         sides = 1 if screens.signed else 2
         self._shapes = screens.sizes / 2 - 1
-        self._tails = scipy.special.betaincinv(self._shapes, 0.5, 2 * share / sides)
-        self._thresholds = np.sqrt(1 - self._tails)
+        self._most_unexplained = scipy.special.betaincinv(self._shapes, 0.5, 2 * share / sides)
+        self._thresholds = np.sqrt(1 - self._most_unexplained)
         # Proposals have that density times r / threshold, which is easy to draw from.
         scale = 2 * self._shapes * scipy.special.beta(self._shapes, 0.5) * self._thresholds
-        self._proposal_rates = sides * self._tails**self._shapes / scale
+        self._proposal_rates = sides * self._most_unexplained**self._shapes / scale
         if self._proposal_rates.sum() < 1:
             self.n_drawn = int(n_features * share * n_screens)
 
@@ -119,8 +119,8 @@ class NoiseFeatures:
         if self.n_drawn == self._n_features:
             return quick_normals(rng, runs, self._n_features, n_samples, dtype=dtype)
         *proposed, _ = rng.multinomial(self._n_features, [*self._proposal_rates, 0], runs).T
-        found = [self._contenders(rng, screen, counts) for screen, counts in enumerate(proposed)]
-        counts = np.array([each for each, _ in found])
+        found = [self._draw_contenders(rng, screen, each) for screen, each in enumerate(proposed)]
+        counts = np.array([count for count, _ in found])
         ends = counts.cumsum(axis=0)
         places = np.arange(max(ends.max(), self._n_kept))
         features = np.zeros((runs, len(places), n_samples), dtype)
@@ -128,20 +128,20 @@ class NoiseFeatures:
             features[((end - count)[:, None] <= places) & (places < end[:, None])] = contenders
         return features
 
-    def _contenders(self, rng: Generator, screen: int, proposed: Ints) -> tuple[Ints, Floats]:
+    def _draw_contenders(self, rng: Generator, screen: int, proposed: Ints) -> tuple[Ints, Floats]:
         """Each run's count of features that first exceed this threshold, and those features."""
         run = np.arange(len(proposed)).repeat(proposed)
-        unexplained = self._tails[screen] * rng.random(len(run)) ** (1 / self._shapes[screen])
-        correlations = np.sqrt(1 - unexplained)
+        fractions = rng.random(len(run)) ** (1 / self._shapes[screen])
+        correlations = np.sqrt(1 - self._most_unexplained[screen] * fractions)
         accepted = rng.random(len(run)) * correlations < self._thresholds[screen]
         run, correlations = run[accepted], correlations[accepted]
-        features = self._given(rng, screen, correlations.astype(self._screens.dtype))
+        features = self._draw_given(rng, screen, correlations.astype(self._screens.dtype))
         earlier = slice(screen)
         scores = self._screens.scores(features, earlier)
         (first,) = np.nonzero((scores < self._thresholds[earlier, None]).all(axis=0))
         return np.bincount(run[first], minlength=len(proposed)), features[first]
 
-    def _given(self, rng: Generator, screen: int, scores: Floats) -> Floats:
+    def _draw_given(self, rng: Generator, screen: int, scores: Floats) -> Floats:
         """Standard normal features, (len(scores), n_samples), given their scores on this screen.
 
         A feature's mean, its spread, the sign of its correlation and the direction of its residual
