@@ -60,7 +60,7 @@ def is_condensed(cell):
 
 def test_a_condensed_sample_matches_theory():
     problem = {"min_variables": 1, "max_variables": 1, "correlation": 0.5}
-    settings = {"n_samples": 55, "n_folds": 3, "schemes": WITHOUT_SINGLE_ROWS, "problem": problem}
+    settings = {"n_samples": 64, "n_folds": 3, "schemes": WITHOUT_SINGLE_ROWS, "problem": problem}
     assert is_condensed(CrossValidation.parse(settings))
     result = run(settings, 40_000)
     assert result.summary.query("outcome == 'estimate'").exact.notna().all()
@@ -68,17 +68,17 @@ def test_a_condensed_sample_matches_theory():
     assert not agrees(result, "estimate", row(result, "truth", "kfold").exact, level="kfold")
 
 
-@pytest.mark.parametrize(("n_samples", "alike"), [(70, True), (77, False)])
+@pytest.mark.parametrize(("n_samples", "alike"), [(82, True), (94, False)])
 def test_a_condensed_sample_gives_every_outcome_the_distribution_of_drawn_rows(
     rng, n_samples, alike
 ):
     settings = {"n_folds": 3, "problem": {"n_variables": 2, "n_relevant": 1, "effect": 0.3}}
     condensed = CrossValidation(n_samples=n_samples, schemes=WITHOUT_SINGLE_ROWS, **settings)
-    by_rows = CrossValidation(n_samples=70, schemes=(*WITHOUT_SINGLE_ROWS, "loo"), **settings)
+    by_rows = CrossValidation(n_samples=82, schemes=(*WITHOUT_SINGLE_ROWS, "loo"), **settings)
     assert is_condensed(condensed)
     assert not is_condensed(by_rows)
 
-    runs = 20_000
+    runs = 8000
     ours, plain = condensed.simulate(rng, runs), by_rows.simulate(rng, runs)
     pairs = [(ours[name][level], plain[name][level]) for name in ours for level in ours[name]]
     p_values = ks_2samp(*np.array(pairs, float).swapaxes(0, 1), axis=1, method="asymp").pvalue

@@ -94,7 +94,8 @@ class LinearProblem(LinearSettings):
     def condenses(self, splitting: Splitting) -> bool:
         """Whether the schemes keep enough rows together for a `CondensedSample` to be faster."""
         n_parts, n_columns = len(splitting.cuts()) - 1, self.sizes.stop + 1
-        return splitting.n_rows / n_parts >= 2 * n_columns
+        break_even = max(1.5 * n_columns + 3, n_parts / 2)  # Rows in a part, as measured.
+        return splitting.n_rows / n_parts >= break_even
 
     def draw(self, rng: Generator, splitting: Splitting, runs: int) -> tuple[Sample, TrueError]:
         population = self.population().first(self.sizes[-1])
