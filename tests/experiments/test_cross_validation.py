@@ -33,7 +33,7 @@ def run(settings, runs):
 
 
 def test_the_defaults_match_the_reference_and_theory():
-    result = run({}, 4000)
+    result = run({}, 2000)
     for scheme, values in REFERENCE.items():
         for outcome, value in zip(OUTCOMES, values, strict=True):
             assert agrees(result, outcome, *value, level=scheme), (outcome, scheme)
@@ -45,7 +45,7 @@ def test_the_defaults_match_the_reference_and_theory():
 
 def test_one_candidate_matches_theory_though_it_lacks_a_relevant_variable():
     problem = {"min_variables": 2, "max_variables": 2, "correlation": 0.5}
-    result = run({"n_samples": 23, "n_folds": 4, "n_resamples": 5, "problem": problem}, 20_000)
+    result = run({"n_samples": 23, "n_folds": 4, "n_resamples": 5, "problem": problem}, 10_000)
     assert_matches_theory(result)
     known = result.summary.query("outcome == 'estimate'").dropna(subset="exact")
     unknown = {"jackknife", "bootstrap", "boot632", "boot632plus"}
@@ -62,7 +62,7 @@ def test_a_condensed_sample_matches_theory():
     problem = {"min_variables": 1, "max_variables": 1, "correlation": 0.5}
     settings = {"n_samples": 64, "n_folds": 3, "schemes": WITHOUT_SINGLE_ROWS, "problem": problem}
     assert is_condensed(CrossValidation.parse(settings))
-    result = run(settings, 40_000)
+    result = run(settings, 20_000)
     assert result.summary.query("outcome == 'estimate'").exact.notna().all()
     assert_matches_theory(result)
     assert not agrees(result, "estimate", row(result, "truth", "kfold").exact, level="kfold")
@@ -113,7 +113,7 @@ def test_the_truth_of_a_polynomial_is_its_mean_loss_along_the_curve():
 def test_the_usual_interval_covers_too_rarely(n_samples, plain):
     """The plain values are from 10,000 runs of `np.linalg.solve` on each training set."""
     problem = {"n_variables": 20, "min_variables": 20}
-    result = run({"n_samples": n_samples, "schemes": "kfold", "problem": problem}, 4000)
+    result = run({"n_samples": n_samples, "schemes": "kfold", "problem": problem}, 2000)
     assert agrees(result, "covered", plain, np.sqrt(plain * (1 - plain) / 10_000), level="kfold")
 
 

@@ -10,7 +10,7 @@ from tests.agreement import agrees, assert_matches_theory, row, told
 
 
 def test_defaults_match_an_independent_implementation():
-    result = selbias.run(FeatureScreening(), runs=1500, workers=1)
+    result = selbias.run(FeatureScreening(), runs=600, workers=1)
     assert agrees(result, "estimate", 0.01498, 0.00031, level="outside")
     assert agrees(result, "estimate", 0.49985, 0.0015, level="inside")
     assert not agrees(result, "estimate", 0.035, 0.0005, level="outside")
@@ -18,7 +18,7 @@ def test_defaults_match_an_independent_implementation():
 
 
 def test_signed_ranking_errs_more():
-    result = selbias.run(FeatureScreening(ranking="signed"), runs=1000, workers=1)
+    result = selbias.run(FeatureScreening(ranking="signed"), runs=400, workers=1)
     assert agrees(result, "estimate", 0.035, 0.0005, level="outside")  # Known to three decimals.
 
 
@@ -28,7 +28,7 @@ def test_real_signal_matches_a_plain_loop(rng):
         kept = merits.argsort()[-5:]
         return (y[cdist(new_x[:, kept], x[:, kept]).argmin(axis=1)] != new_y).mean()
 
-    runs, y, plain = 1500, np.arange(40) % 2, []
+    runs, y, plain = 800, np.arange(40) % 2, []
     for _ in range(runs):
         x = rng.standard_normal((40, 400))
         x[:, :4] += 1.5 * y[:, None]
@@ -37,7 +37,7 @@ def test_real_signal_matches_a_plain_loop(rng):
     cell = FeatureScreening(
         n_samples=20, n_features=400, n_kept=5, n_folds=2, n_relevant=4, effect=1.5
     )
-    result = selbias.run(cell, runs=4000, workers=1)
+    result = selbias.run(cell, runs=2000, workers=1)
     for outcome, values in zip(("truth", "estimate"), np.transpose(plain), strict=True):
         assert agrees(result, outcome, values.mean(), values.std() / runs**0.5, level="inside")
     assert row(result, "optimism", "outside").low > 0

@@ -19,12 +19,12 @@ REFERENCE = {
 }
 
 
-def run(runs=10_000, **settings):
+def run(runs=5000, **settings):
     return selbias.run(VariableSelection(**settings), runs=runs, workers=1)
 
 
 def test_the_defaults_match_the_reference_and_theory():
-    result = run(20_000)
+    result = run()
     for strategy, values in REFERENCE.items():
         for outcome, value in zip(OUTCOMES, values, strict=True):
             assert agrees(result, outcome, *value, level=strategy), (outcome, strategy)

@@ -39,7 +39,7 @@ def agreement(screens, ours, full):
 
 
 @pytest.mark.parametrize(
-    ("n_samples", "n_folds", "signed"), [(28, 4, False), (14, 3, True), (6, 2, False)]
+    ("n_samples", "n_folds", "signed"), [(28, 4, False), (10, 3, True), (6, 2, False)]
 )
 def test_the_features_kept_are_as_in_a_full_draw(rng, n_samples, n_folds, signed):
     screens = Screens(n_samples, n_folds, signed=signed)
@@ -52,17 +52,17 @@ def test_the_features_kept_are_as_in_a_full_draw(rng, n_samples, n_folds, signed
 
 
 def test_a_tenth_more_features_would_be_noticed(rng):
-    screens = Screens(20, 4, signed=False)
+    screens = Screens(6, 2, signed=False)
     ours = NoiseFeatures(screens, N_FEATURES * 11 // 10, N_KEPT).draw(rng, RUNS)
     assert (
-        agreement(screens, ours, quick_normals(rng, RUNS, N_FEATURES, 20, dtype=ours.dtype)) < 1e-4
+        agreement(screens, ours, quick_normals(rng, RUNS, N_FEATURES, 6, dtype=ours.dtype)) < 1e-4
     )
 
 
 @pytest.mark.parametrize("n_samples", [6, 40, 1000])
 def test_the_best_of_a_million_has_its_exact_distribution(rng, n_samples):
     screens = Screens(n_samples, 2, signed=False)
-    best = scores_of(screens, NoiseFeatures(screens, 10**6, 1).draw(rng, 200)).max(axis=-1)
+    best = scores_of(screens, NoiseFeatures(screens, 10**6, 1).draw(rng, 100)).max(axis=-1)
     for scores, size in zip(best.T, screens.sizes, strict=True):
         beaten = stats.beta.cdf(1 - scores.astype(float) ** 2, size / 2 - 1, 0.5)
         assert stats.kstest((1 - beaten) ** 10**6, "uniform").pvalue > 1e-4

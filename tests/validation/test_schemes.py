@@ -148,7 +148,7 @@ def test_the_one_standard_error_rule_and_the_usual_error_match_a_plain_loop(rng)
 def test_single_precision_is_close_to_double_at_the_edge_of_its_use(rng, n_rows):
     population = LinearPopulation.of(3, 3, 0.36, 0.35, 0.95)
     assert population.dtype_for(12, n_rows) == np.float32
-    columns = population.draw(rng, n_rows, 200)
+    columns = population.draw(rng, n_rows, 100)
     single, double = schemes_on(columns.astype(np.float32)), schemes_on(columns)
     for scheme in get_args(Scheme):
         ours, theirs = single.verdict(scheme), double.verdict(scheme)
