@@ -15,7 +15,7 @@ from selbias.engine.batch import Goal, simulate_batch
 from selbias.engine.simulate import OneThread, routing_warnings
 from selbias.engine.streams import Cell
 from selbias.errors import InputError, RunError, blame, choose
-from selbias.experiment import OVERALL, series_name
+from selbias.experiment import OVERALL, Claim, series_name
 from selbias.plots.placement import ASKED_FOR, Placement
 from selbias.results.result import About, Result
 from selbias.results.summary import settings_table
@@ -25,9 +25,9 @@ from selbias.study.study import Study
 
 Tables = dict[str, pd.DataFrame]
 EVERY_RUN = Goal(MAX_RUNS, keep=True, keep_going=True)
-OTHER_RUNS = 1000  # A run is ranked among at most this many, the first of its cell.
-OTHER_BLOCKS = 32  # And among at most this many blocks, if the experiment gives their size.
-OTHER_SLOW_RUNS = 8  # Or among this many, if each run may be slow.
+OTHER_RUNS = 1000  # The most runs among which a replayed run is ranked.
+OTHER_BLOCKS = 32  # The most blocks of such runs, if the experiment gives its block size.
+OTHER_SLOW_RUNS = 8  # The most such runs if each may be slow.
 PATIENCE = 2  # Seconds after which a numbered run is ranked among no further runs.
 POINTS_PER_DECADE = 20
 
@@ -36,9 +36,10 @@ def check_figures(study: Study) -> None:
     """Refuse, before the work, a figure of too many cells, of none, or of nothing to draw."""
     with study.at_home(), blame(Cell(study.experiments[0], study.file.seed), "in claims()"):
         study.experiments[0].claims()
-    for figure in study.file.figure:
-        if figure.kind != "replay":
-            _check_placement(study, figure)
+    if study.file.figure and not (about := About.of(study)).other_cells:
+        for figure in study.file.figure:
+            if figure.kind != "replay":
+                _check_placement(study, figure, list(chain(*about.claims)))
     if any(figure.kind == "replay" for figure in study.file.figure):
         from selbias.plots.replay import drawable
 
@@ -73,7 +74,7 @@ def figure_tables(study: Study, result: Result) -> Tables:
 class OneRun:
     """The run that a replay figure names, simulated again and ranked among its cell's first runs.
 
-    Those are at most `among` or, without that, as many as come quickly.
+    A numbered run is ranked among at most `among` runs or, without that, as many as come quickly.
     """
 
     def __init__(self, study: Study, figure: FigureSpec, among: int | None = None) -> None:
@@ -130,16 +131,13 @@ def _usual_size(runs: pd.DataFrame) -> pd.Series:
     return runs.where(np.isfinite(runs)).abs().quantile(0.9).replace(0, 1)
 
 
-def _check_placement(study: Study, figure: FigureSpec) -> None:
+def _check_placement(study: Study, figure: FigureSpec, claims: list[Claim]) -> None:
     """Try a figure on the study's own cells. Their levels, yet unknown, could only add rows."""
-    if (about := About.of(study)).other_cells:
-        return
     cells, outcomes = settings_table(study.settings), figure.outcomes or ("unknown",)
     rows = cells.reset_index(names="cell").merge(pd.DataFrame({"outcome": outcomes}), "cross")
     figure = figure.spelled(list(cells.columns), ())
     where = {name: wanted for name, wanted in figure.where.items() if name in (*cells, "cell")}
     figure = figure.replace(outcomes=outcomes, where=where, claim=None)
-    claims = list(chain(*about.claims))
     Placement(rows.assign(level=OVERALL), figure, study.file.varied(), claims).parts(ASKED_FOR)
 
 

@@ -55,9 +55,12 @@ class Story(OneRun):
                 f"A replay needs one cell, and this study has {len(study.experiments):,}. "
                 f"Add NAME=VALUE for: {', '.join(study.file.varied())}."
             )
-        if run != "typical" and not (str(run).isdecimal() and int(run) < MAX_RUNS):
+        try:
+            figure = FigureSpec.parse({"kind": "replay", "run": run})
+        except InputError:
+            figure = None
+        if figure is None or (figure.run != "typical" and figure.run >= MAX_RUNS):
             raise InputError(f'run={run}: give a number from 0 to {MAX_RUNS - 1:,}, or "typical".')
-        figure = FigureSpec(kind="replay", run="typical" if run == "typical" else int(run))
         super().__init__(study, figure.replace(name=f"run-{figure.run}"))
         self._no_picture = f"{study.kind.__name__} has no picture of a run."
 

@@ -55,14 +55,11 @@ class _Filler:
         return {"title": title, "figures": figures}
 
     def _filled(self, table: Parameters) -> dict[str, Any]:
-        """The texts that have placeholders. An override may remove a cell, so it drops them all."""
-        return {
-            key: type(table).model_fields[key].default
-            if self.study.overridden
-            else self._fill(text)
-            for key, text in table
-            if key in TEXTS and "{{" in (text or "")
-        }
+        """The texts of this table that have placeholders, once they are filled."""
+        texts = {key: text for key, text in table if key in TEXTS and "{{" in (text or "")}
+        if self.study.overridden:  # A quoted cell may be gone, so such texts are left out.
+            return {key: type(table).model_fields[key].default for key in texts}
+        return {key: self._fill(text) for key, text in texts.items()}
 
     def _fill(self, text: str) -> str:
         jinja = SandboxedEnvironment(
@@ -113,11 +110,10 @@ class _Filler:
         """The mean or the median in the one row that these conditions pick."""
         rows, free = self._rows(outcome, where)
         if free:
-            example = (
-                f'{column}("{outcome}", {free[0].replace(".", "_")}={_first(rows[free[0]])!r})'
-            )
+            keyword = f"{free[0].replace('.', '_')}={_first(rows[free[0]])!r}"
             raise InputError(
-                f"{outcome} has a value for each {' and '.join(free)}. Pick one, as in {example}."
+                f"{outcome} has a value for each {' and '.join(free)}. "
+                f'Pick one, as in {column}("{outcome}", {keyword}).'
             )
         return np.float64(rows[column].iloc[0])
 

@@ -95,7 +95,7 @@ def test_replay_tells_the_twenty_scores_and_draws_the_curves(command):
         ("run cross-validation problem.noise=-1", "problem.noise=-1"),
         ("run broken.toml", "broken.toml is not valid TOML"),
         ("run figure.toml", "Did you mean 'validation'?"),
-        ("run where.toml", "No result has n_models=7. Choose from: "),
+        ("run where.toml", "n_models=7, which no row has"),
         ("run replay.toml", "no curves to draw"),
         ("run absent.toml", "There is no study file"),
         ("run absent.py:Dice", "There is no file"),

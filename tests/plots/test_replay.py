@@ -159,6 +159,18 @@ def test_a_study_stores_what_its_replay_figure_needs():
     assert words(selbias.plot(selbias.load("out"))[0]) == words(told[0])
 
 
+def test_a_run_that_was_stored_without_its_outcomes_still_draws():
+    write("study.toml", 'experiment = "polynomial"\nruns = 10\n[[figure]]\nkind = "replay"')
+    result = selbias.run("study.toml")
+    del result.tables["run-0-outcomes"], result.tables["run-0-scores"]  # As release 0.1.0 did.
+    assert "Run 0, seed 0." in words(selbias.plot(result)[0])
+
+
+def test_one_run_makes_no_other_kind_of_figure():
+    with pytest.raises(selbias.InputError, match="For a sweep figure, run the study"):
+        selbias.replay("coin-flippers").plot(kind="sweep")
+
+
 def test_a_notebook_shows_the_picture_if_there_is_one():
     assert "<img" in selbias.replay("coin-flippers")._repr_html_()
     assert "Its best is" in selbias.replay(Dice)._repr_html_()

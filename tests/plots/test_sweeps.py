@@ -245,7 +245,7 @@ def test_failed_runs_are_stated(kind):
 
 
 def test_a_figure_that_asks_for_absent_rows_is_refused():
-    with pytest.raises(selbias.InputError, match=r"No result has n_dice=9\. Choose from: "):
+    with pytest.raises(selbias.InputError, match=r"n_dice=9, which no row has\. Choose from: "):
         selbias.plot(selbias.run(Dice, runs=10), kind="sweep", where={"n_dice": 9})
 
 

@@ -20,11 +20,11 @@ class AuditChart(Chart):
 
     def __init__(self, audit: Audit) -> None:
         self.audit, self.panels = audit, [Panel()]
+        reach = REACH * (audit.high - audit.low)
         self.leaders = [
             (label, score)
             for label, score in audit.ranking[:MOST_SHOWN]
-            if abs(score - audit.observed) <= REACH * (audit.high - audit.low)
-            or label == audit.winner
+            if abs(score - audit.observed) <= reach or label == audit.winner
         ]
         scored = f"The winner scored {audit.number(audit.observed)}"
         dots = f"Dots: observed scores, for the best {len(self.leaders)} of {audit.n_candidates:,}"
@@ -33,9 +33,8 @@ class AuditChart(Chart):
             self.title = f"{scored}; its true score is {low} to {high}"
             self.note = f"{dots}. Band: a 95% bound on the winner's true score, not an estimate."
         else:
-            dots += (
-                "; orange ones cannot be told from the winner" if audit.indistinguishable else ""
-            )
+            if audit.indistinguishable:
+                dots += "; orange ones cannot be told from the winner"
             self.title = f"{scored}; expect about {audit.number(audit.estimate)} on new examples"
             band = "Diamond and band: the winner's estimated true score, with a 95% interval."
             self.note = f"{dots}. {band}"

@@ -15,7 +15,7 @@ from selbias.results.first_runs import histogram
 from selbias.results.result import Result
 from selbias.results.runs import HOW_TO_KEEP, KeptRuns
 
-MOST_BARS = 100  # Across a panel. Narrower ones could not be seen.
+MOST_BARS = 100  # The most bars across a panel. Narrower ones could not be seen.
 WIDEST = 20  # The widest bar for one value, in narrowest bars. A wider one would pass for a range.
 TALLEST = 6  # How many times taller than another a series may stand before it is cut off.
 
@@ -113,10 +113,8 @@ def _bars(stored: pd.DataFrame) -> pd.DataFrame:
 
     parts = [_as_density(part, narrowest) for _, part in series]
     bars, ceiling = pd.concat(parts), TALLEST * min(part["height"].max() for part in parts)
-    heights = bars["height"]
-    return bars.assign(
-        height=heights.clip(upper=ceiling), is_cut=heights > ceiling, is_density=True
-    )
+    is_cut = bars["height"] > ceiling
+    return bars.assign(height=bars["height"].mask(is_cut, ceiling), is_cut=is_cut, is_density=True)
 
 
 def _step(values: pd.Series, narrowest: float) -> float:

@@ -229,6 +229,8 @@ def _completed(spec: FigureSpec, result: Result) -> FigureSpec:
     """A spec with its names checked, and with the main outcomes if it names none."""
     if spec.kind == "replay":
         return spec
+    if "summary" not in result.tables:
+        raise InputError(f"A replay holds one run. For a {spec.kind} figure, run the study.")
     known = result.summary["outcome"].unique().tolist()
     if not spec.outcomes:
         first_group = next(iter(outcome_groups(result.summary).values()))

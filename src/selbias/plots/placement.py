@@ -33,9 +33,9 @@ PLACES = {
 }
 MOST_COLOURS = 12
 MOST_PANELS = 12
-MOST_IN_A_GRID = 6  # Rows of panels, and columns.
-MOST_NAMES = 30  # Along an axis. Numbers have no limit.
-MOST_DOTS = 180  # Above each other, in a figure with a row for each name.
+MOST_IN_A_GRID = 6  # The most rows of panels, and the most columns.
+MOST_NAMES = 30  # The most names along an axis. Numbers have no limit.
+MOST_DOTS = 180  # The most dots above each other, in a figure with a row for each name.
 
 
 class Limit(NamedTuple):
@@ -178,9 +178,8 @@ class Placement:
         places, sizes = self.places, self._sizes
         in_a_line = MOST_IN_A_GRID if "rows" in places else MOST_PANELS
         most = {"colour": MOST_COLOURS, "columns": in_a_line, "rows": in_a_line}
-        dots_per_name = math.prod(
-            min(sizes[places[each]], most[each]) for each in ("colour", "rows") if each in places
-        )
+        stacked = [place for place in ("colour", "rows") if place in places]
+        dots_per_name = math.prod(min(sizes[places[each]], most[each]) for each in stacked)
         most["x"] = most["y"] = min(max(MOST_DOTS // dots_per_name, 4), MOST_NAMES)
 
         room = dict.fromkeys(self.left_over, 1)
@@ -201,10 +200,11 @@ def filtered(
 ) -> pd.DataFrame:
     """The rows that meet each condition on a column that they have. If `required`, some must."""
     for name in filter(rows.__contains__, where):
-        values, rows = rows[name].unique(), matching(rows, name, where[name])
+        column, rows = rows[name], matching(rows, name, where[name])
         if rows.empty and required:
-            choices = shorten(", ".join(plain(value) or "none" for value in values), 200)
-            raise InputError(f"No result has {name}={spell(where[name])}. Choose from: {choices}.")
+            choices = shorten(", ".join(plain(value) or "none" for value in column.unique()), 200)
+            asked = f"A figure or a placeholder asks for {name}={spell(where[name])}"
+            raise InputError(f"{asked}, which no row has. Choose from: {choices}.")
     return rows
 
 

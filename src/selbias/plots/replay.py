@@ -39,7 +39,7 @@ MOST_CANDIDATES = 60
 MOST_FITS = 6
 MOST_FOLDS = 10
 BAR = 0.76  # A candidate's bar, as a share of the distance between two.
-BAND = 0.8  # Likewise, a fold's band.
+BAND = 0.8  # A fold's band, as a share of the distance between two.
 ROLES = {
     "train": ("training rows", "#B5E3D6"),
     "claim": ("held out, but also choosing", ORANGE),
@@ -67,20 +67,19 @@ def replay_chart(result: Result, words: Words) -> Chart:
         raise InputError(
             f"This result has no picture of run {spec.run}. Add a replay [[figure]] to its study."
         )
-    if "fits" in steps:
-        return FittedCurves(steps, words, [f"Seed {seed}.", *words.changes()])
-
-    has_curves = {"points", "curves"} <= steps.keys()
+    has_curves = "fits" in steps or {"points", "curves"} <= steps.keys()
     kind = FittedCurves if has_curves else FoldBands if "folds" in steps else ScoreBars
-    outcomes = steps["outcomes"] = stored["outcomes"]
-    run, among = outcomes[["run", "among"]].iloc[0]
-    if spec.run == "typical":
-        notes = [f"Run {run:,}, the most typical of the first {among:,} with seed {seed}."]
-    else:
-        notes = [f"Run {run}, seed {seed}."]
-        flattery = outcomes[outcomes["outcome"] == ("gap" if kind is ScoreBars else "optimism")]
-        for row in flattery.head(1).itertuples():
-            notes.append(standing(row, uncapital(words.value("level", row.level))))
+
+    notes = [f"Seed {seed}." if "fits" in steps else f"Run {spec.run}, seed {seed}."]
+    if "outcomes" in stored and "fits" not in steps:  # Release 0.1.0 stored no outcomes.
+        outcomes = steps["outcomes"] = stored["outcomes"]
+        if spec.run == "typical":
+            run, among = outcomes[["run", "among"]].iloc[0]
+            notes = [f"Run {run:,}, the most typical of the first {among:,} with seed {seed}."]
+        else:
+            flattery = outcomes[outcomes["outcome"] == ("gap" if kind is ScoreBars else "optimism")]
+            for row in flattery.head(1).itertuples():
+                notes.append(standing(row, uncapital(words.value("level", row.level))))
     return kind(steps, words, [*notes, *words.changes()])
 
 

@@ -184,13 +184,8 @@ def _draw_dots(axes: Axes, rows: pd.DataFrame, along: scales.Which, marker: str)
         axes.hlines(at, low, high, color=colour, gid=f"interval:{name}")
 
     x, y = (at, value) if along == "x" else (value, at)
-    look = {
-        "marker": marker,
-        "ls": "",
-        "c": colour,
-        "ms": size,
-        "zorder": 4 if colour == INK else 3,
-    }
+    zorder = 4 if colour == INK else 3  # The truth lies on top.
+    look = {"marker": marker, "ls": "", "c": colour, "ms": size, "zorder": zorder}
     has_interval = ~np.isnan(low)
     for chosen, face in ((has_interval, colour), (~has_interval, "white")):
         if chosen.any():

@@ -23,7 +23,7 @@ class Look(Parameters):
 
 
 class FigureSpec(Parameters):
-    """One figure. A *dimension* is a swept parameter, "outcome" or "level".
+    """The description of one figure. A *dimension* is a swept parameter, "outcome" or "level".
 
     Dimensions that vary and are given no place take the free ones: x, then colour, then panels.
     Any others go to further figures.
@@ -36,14 +36,14 @@ class FigureSpec(Parameters):
     name: str | None = Field(default=None, pattern=r"^\w[\w-]*$", max_length=80)
     """The picture's file name, without its suffix."""
     title: str | None = None
-    """The finding."""
+    """The finding that the figure shows."""
     note: str | None = None
-    """Replaces the small print."""
+    """Text that replaces the small print."""
     question: str = ""
     caption: str = ""
     """How to read the figure. The gallery adds the numbers."""
     quote: dict[str, Any] = Field(default_factory=dict)
-    """Picks the numbers that the gallery prints, as `where` picks rows."""
+    """The rows whose numbers the gallery prints, picked as in `where`."""
     percent: bool = False
     """Whether its values are shares, which the lecture's table gives as percentages."""
     advice: str = ""
@@ -52,7 +52,7 @@ class FigureSpec(Parameters):
     """Its place in the lecture, which opens the gallery and makes the slides."""
     outcomes: tuple[str, ...] = ()
     where: dict[str, Any] = Field(default_factory=dict)
-    """Keeps the rows at this value, or these values, of a parameter or of "level"."""
+    """The value, or the values, of a parameter or of "level" whose rows are kept."""
     x: str | None = None
     y: str | None = None
     """A heat map's second dimension."""
@@ -64,11 +64,11 @@ class FigureSpec(Parameters):
     words: dict[str, str] = Field(default_factory=dict)
     """Other words for outcomes, levels and parameters, or for a parameter's values."""
     log: bool = False
-    """Puts the values on a logarithmic axis."""
+    """Whether the axis of values is logarithmic."""
     one_scale: bool | None = None
     """Whether panels share their axis of values. Unless told, they do if they share a unit."""
     root: bool = False
-    """Shows the square root of each mean and interval: an RMSE from squared errors."""
+    """Whether to show the square root of each mean and interval: an RMSE from squared errors."""
     marks: dict[str, float] = Field(default_factory=dict)
     """Labelled vertical lines, at these values of x."""
     baselines: dict[str, float] = Field(default_factory=dict)
