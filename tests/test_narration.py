@@ -34,7 +34,8 @@ def test_code_of_unknown_cost_has_a_typical_run_among_a_few_on_any_machine(exper
     assert str(selbias.replay(experiment)) == told
 
 
-def test_a_named_run_is_set_among_a_thousand_quick_ones():
+def test_a_named_run_is_set_among_a_thousand_quick_ones(monkeypatch):
+    monkeypatch.setattr("selbias.figure_tables.perf_counter", lambda: 0)
     assert "Of 1,000 runs" in str(selbias.replay(Single, run=500))
 
 
@@ -47,7 +48,16 @@ def test_a_named_slow_run_waits_for_no_others():
 
 
 def test_a_study_sets_its_replay_of_slow_runs_among_a_few():
-    write("study.toml", 'experiment = "tuning"\nruns = 20\n[[figure]]\nkind = "replay"')
+    write(
+        "mine.py",
+        """
+        from tests.toys import Single
+        class Mine(Single):
+            def explain(self, rng, runs, run):
+                return {"scores": ("One model.", {"model": [1], "train": [1], "winner": [True]})}
+        """,
+    )
+    write("study.toml", 'experiment = "mine.py:Mine"\nruns = 20\n[[figure]]\nkind = "replay"')
     outcomes = selbias.run("study.toml").tables["run-0-outcomes"]
     assert set(outcomes["among"]) == {8}
 

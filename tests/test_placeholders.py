@@ -109,7 +109,7 @@ def test_code_that_always_raises_is_reported_as_such():
 def test_an_override_leaves_out_texts_with_placeholders():
     quote = "{{ mean('test', n_models=20) }}"
     figure = f'[[figure]]\nkind = "sweep"\nquestion = "{quote}"\nnote = "{quote}"'
-    run(SWEPT, quote, figure, sweep={"n_models": [2, 3]}, out="figures/one")
+    run(SWEPT, quote, figure, sweep={"n_models": [2, 3]}, out="figures/one", figures=False)
     assert "{{" not in Path("figures/one/study.json").read_text() + gallery(Path("figures"))
 
 

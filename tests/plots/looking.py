@@ -56,7 +56,7 @@ def shown_texts(figure):
 
     Text.draw = record
     try:
-        figure.canvas.draw()
+        figure.draw_without_rendering()
     finally:
         Text.draw = draw
     return list(drawn.values())
@@ -72,6 +72,7 @@ def assert_legible(figure):
     for text, box in texts:
         assert page.contains(*box.min), text
         assert page.contains(*box.max), text
-    for (one, here), (other, there) in combinations(texts, 2):
-        assert not here.padded(-1.5).overlaps(there.padded(-1.5)), (one, other)
+    shrunk = [(text, box.padded(-1.5)) for text, box in texts]
+    for (one, here), (other, there) in combinations(shrunk, 2):
+        assert not here.overlaps(there), (one, other)
     assert sum(np.prod(axes.get_position().size) for axes in figure.axes) > 0.15

@@ -1,6 +1,6 @@
 """One run: its story, its picture, and where it stands."""
 
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 import selbias
 from selbias.figure_tables import most_typical, standings
 from selbias.validation.splits import fold_edges, inner_edges
-from tests.plots.looking import assert_legible, bars, mark, marks, words
+from tests.plots.looking import assert_legible, bars, mark, marks, ticks, words
 from tests.toys import Dice, write
+
+
+@pytest.fixture(autouse=True)
+def _slow_clock(monkeypatch):
+    """A numbered run is ranked among no others, however busy the machine is."""
+    monkeypatch.setattr("selbias.figure_tables.perf_counter", count(step=60).__next__)
 
 
 def values(story):
@@ -61,6 +67,7 @@ def test_folds_rotate_with_their_scores_and_inner_folds_pass_over_them():
     experiment = selbias.CrossValidation(n_samples=62, n_folds=4, schemes=["kfold", "nested"])
     story = selbias.replay(experiment, run=1)
     flat, nested = story.plot()[0].axes
+    assert ticks(flat.yaxis) == ["1", "2", "3", "4"]
     edges = fold_edges(62, 4)
     assert stretches(flat, "claim") == stretches(nested, "test") == list(pairwise(edges))
     assert not marks(flat, "rows:choose") + marks(flat, "rows:test") + marks(nested, "rows:claim")
@@ -135,7 +142,8 @@ def test_the_typical_run_has_the_median_scores_and_can_be_asked_for_by_number(se
     )
 
 
-def test_a_run_is_set_among_the_runs_of_its_study():
+def test_a_run_is_set_among_the_runs_of_its_study(monkeypatch):
+    monkeypatch.setattr("selbias.figure_tables.perf_counter", lambda: 0)
     gaps = selbias.run("coin-flippers", runs=1000, keep_runs=True).runs["gap"].round(6)
     story = selbias.replay("coin-flippers", run=2)
     sentence = f"{(gaps < gaps[2]).mean():.0%} have less and {(gaps > gaps[2]).mean():.0%} more"
@@ -152,7 +160,8 @@ def test_rounding_makes_no_rank_and_a_failed_run_is_not_typical():
 
 def test_a_study_stores_what_its_replay_figure_needs():
     write(
-        "study.toml", 'experiment = "coin-flippers"\n[[figure]]\nkind = "replay"\nrun = "typical"'
+        "study.toml",
+        'experiment = "coin-flippers"\nruns = 9\n[[figure]]\nkind = "replay"\nrun = "typical"',
     )
     selbias.run("study.toml", out="out", figures=False)
     told = selbias.replay("coin-flippers", run="typical").plot()

@@ -98,6 +98,18 @@ def test_bars_are_the_shares_of_the_runs():
     assert_array_equal(mark(axes, "value:").get_xdata(), 2 * [result.wide()["gap"][0]])
 
 
+def test_series_with_the_same_values_stand_side_by_side():
+    axes = only_axes(selbias.run("coin-flippers", runs=500), kind="distribution")
+    (first, width, _), (second, *_) = (bars(axes, name) for name in ("validation", "test"))
+    assert np.abs(first[:, None] - second).min() == pytest.approx(width[0])
+
+
+def test_values_too_close_to_tell_apart_share_a_bar_and_lose_no_runs():
+    close = drawing(lambda rng, runs: rng.choice([0, 1e-3, 1e-2, 10], runs))
+    _, width, height = bars(only_axes(selbias.run(close, runs=200), kind="distribution"), "")
+    assert (len(width), width @ height) == (2, pytest.approx(1))
+
+
 @pytest.mark.parametrize("n_test", [10, 13, 1000, 10**7])
 def test_every_series_has_bars_that_can_be_seen(n_test):
     result = selbias.run(selbias.CoinFlippers(n_test=n_test), runs=1000)

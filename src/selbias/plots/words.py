@@ -15,7 +15,6 @@ _AS_SPELLED = ("validation", "estimate", "claim", "test", "truth", "gap", "optim
 SHORT_NAMES = {"train": "training"} | {name: name for name in _AS_SPELLED}
 """The names of the standard outcomes in a legend, where their labels would be too long."""
 LONGEST_NAME = 60
-MOST_DECIMALS = 7
 
 
 @dataclass(frozen=True)
@@ -107,8 +106,8 @@ def signed(value: float, format_spec: str) -> str:
 
 def fixed_point(largest: float, digits: int) -> str:
     """The format for a column of numbers, in which the largest has this many significant digits."""
-    exponent = math.floor(math.log10(largest)) if 0 < largest < math.inf else 0
-    return f"z.{min(max(digits - 1 - exponent, 0), MOST_DECIMALS)}f"
+    exponent = math.floor(math.log10(largest)) if 1e-12 < largest < math.inf else 0
+    return f"z.{max(digits - 1 - exponent, 0)}f"
 
 
 def capital(text: str) -> str:
