@@ -90,6 +90,7 @@ $(STUDIES:%=$(STAMPS)/%.done): %.done: %.due
 	@$(PYTHON) -c 'import sys; sys.exit("selbias needs Python 3.11 or later: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt -e .
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 .venv/group-%: .venv/installed

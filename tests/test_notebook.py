@@ -16,7 +16,7 @@ NOTEBOOK = ROOT / "notebooks/lecture.ipynb"
 
 # A widget shows its function's exception and carries on, so the functions are called directly.
 MOVE_THE_SLIDERS = """
-for function in (best_guesser, fit):
+for function in (best_flipper, fit):
     widget = function.widget
     for name, slider in zip(widget.kwargs, widget.kwargs_widgets):
         ends = slider.options[0], slider.options[-1]

@@ -6,7 +6,7 @@ Names load on first use, so that the command and the workers import only what th
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "Claim": "experiment",
