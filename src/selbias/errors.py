@@ -52,3 +52,8 @@ def own_traceback(error: BaseException, skip: int) -> str:
 def plain_name(name: str) -> str:
     """A name in lower case, with underscores for hyphens and spaces."""
     return name.strip().casefold().replace("-", "_").replace(" ", "_")
+
+
+def printable(text: str, blank: str = " ") -> str:
+    """Text on one line, with `blank` in place of each character that could steer a terminal."""
+    return "".join(character if character.isprintable() else blank for character in text)

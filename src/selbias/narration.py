@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from selbias.engine.streams import Cell
-from selbias.errors import InputError
+from selbias.errors import InputError, printable
 from selbias.figure_tables import OneRun
 from selbias.results.folder import Folder, default_folder
 from selbias.results.report import WIDTH
 from selbias.results.result import About, Result
 from selbias.results.summary import outcome_groups
-from selbias.results.wording import printable, standing
+from selbias.results.wording import standing
 from selbias.study.figure_spec import FigureSpec, Look
 from selbias.study.file import MAX_RUNS
 from selbias.study.study import Study, Target

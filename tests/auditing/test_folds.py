@@ -217,7 +217,7 @@ def test_splits_from_a_generator_are_asked_about(paste, rng):
 
 def test_searches_may_come_in_a_dictionary_and_y_may_not_be_one_value(rng):
     searches = {"one": fit(rng), "other": fit(rng)}
-    assert audit(searches).ranking == audit(list(searches.values())).ranking
+    assert audit(searches).low == audit(list(searches.values())).low
     with pytest.raises(InputError, match="Give both X and y"):
         audit(searches, sample(rng, 100)[0], "target")
 

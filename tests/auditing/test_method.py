@@ -40,9 +40,9 @@ def test_one_candidate_gets_nearly_wilsons_interval(right):
     assert found == pytest.approx((right / 1000, *wilson), abs=tolerance)
 
 
-def test_a_step_never_taken_gets_wilsons_bound():
+def test_a_mistake_never_made_gets_wilsons_bound():
     wilson = stats.binomtest(12, 12).proportion_ci(method="wilson")
-    assert interval(np.ones((500, 1)), step=1 / 12) == pytest.approx((1, wilson.low, 1))
+    assert interval(np.ones((500, 1)), mistake_size=1 / 12) == pytest.approx((1, wilson.low, 1))
 
 
 def test_the_estimate_is_never_better_than_the_observed_score(rng):
@@ -93,7 +93,7 @@ def plain_interval(scores):
     chosen = on_half.argmax(axis=1)
     wins = np.bincount(chosen, minlength=len(means)) / len(halves)
     held_out = (2 * means - on_half)[np.arange(len(halves)), chosen].mean()
-    same, repeats, luck = wins @ wins, wins[winner], wins @ means - held_out
+    same, win_share, luck = wins @ wins, wins[winner], wins @ means - held_out
     shared = max(same, wins @ np.corrcoef(scores.T) @ wins)
     z_low = z * np.sqrt(shared + (1 - shared) * max(same / 3, 0.06))
 
@@ -107,7 +107,7 @@ def plain_interval(scores):
         means[winner] - plain_margin(scores, alone, -1, k),
     )
     high = means[winner] + plain_margin(scores, alone, 1, z)
-    return (held_out + 0.7 * repeats**2 * luck, min(lows), high), lows
+    return (held_out + 0.7 * win_share**2 * luck, min(lows), high), lows
 
 
 def test_the_interval_is_the_one_that_the_manual_describes(rng):
@@ -124,7 +124,7 @@ def test_a_winner_that_repeats_gets_back_some_of_its_lead(rng, monkeypatch):
     """Half of the examples often miss a real standout, so the held-out score sells it short."""
     scores, truth = normal(rng, [4.5] + [0] * 49, runs=200)
     with_credit = winner_intervals(scores).estimate
-    monkeypatch.setattr(method, "CREDIT", 0)
+    monkeypatch.setattr(method, "MAX_OPTIMISM_RETURNED", 0)
     gain = (winner_intervals(scores).estimate - truth) ** 2 - (with_credit - truth) ** 2
     assert gain.mean() > 4 * stats.sem(gain)
 

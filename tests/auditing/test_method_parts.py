@@ -24,12 +24,12 @@ def table(values, **options):
     return ScoreStack.of(Scores(np.asarray(values), **options))
 
 
-def halves_of(values, reach=100.0):
-    return choose_on_halves(table(values), np.array([reach]))
+def halves_of(values, max_lag=100.0):
+    return choose_on_halves(table(values), np.array([max_lag]))
 
 
 def tail(tables, side):
-    return Tail.of(tables, tables.winner, side)
+    return Tail.of(tables, tables.winner_weights, side)
 
 
 @pytest.fixture(autouse=True)
@@ -48,14 +48,15 @@ def test_distinct_keeps_the_first_of_each_copy_and_all_that_merely_tie(rng):
 @pytest.mark.parametrize(
     ("ends", "limits"),
     [
-        ([0.2, 1], [0, 1]),
-        ([20, 100], [0, 100]),
+        ([0, 1], [0, 1]),
+        ([0.2, 0.9], [-np.inf, np.inf]),
+        ([20, 100], [-np.inf, 100]),
         ([0, 99], [0, np.inf]),
         ([-3, 0], [-np.inf, 0]),
         ([-3, 0.5], [-np.inf, np.inf]),
     ],
 )
-def test_scores_suggest_their_scale_unless_the_metric_gives_it(ends, limits):
+def test_a_limit_is_the_metrics_or_else_one_that_a_score_has_reached(ends, limits):
     assert table(np.c_[ends]).limits.ravel().tolist() == limits
     losses = table(np.c_[ends], limits=(-5, 200), higher_is_better=False)
     assert losses.limits.ravel().tolist() == [-200, 5]
@@ -109,18 +110,18 @@ def test_choices_match_a_plain_loop(rng, n_examples, n_candidates):
     scores = np.unique(rng.random((n_examples, n_candidates)) < 0.7, axis=1).astype(float)
     halves = np.concatenate([half_splits(n_examples) == 1, half_splits(n_examples) == 0])
     best = scores.sum(axis=0) == scores.sum(axis=0).max()
-    wins, held_out, repeats = np.zeros(scores.shape[1]), [], []
+    wins, held_out, win_share = np.zeros(scores.shape[1]), [], []
     for half in halves:
         totals = half @ scores
         won = totals == totals.max()
         wins += won / won.sum() / len(halves)
         held_out.append(scores[:, won][~half].mean())
-        repeats.append(won[best].mean())
+        win_share.append(won[best].mean())
 
-    ours = halves_of(scores, reach=1)
+    ours = halves_of(scores, max_lag=1)
     assert ours.wins[0] == pytest.approx(wins, abs=1e-6)  # Single precision.
     assert ours.held_out == pytest.approx(np.mean(held_out), abs=1e-6)
-    assert ours.repeats == pytest.approx(np.mean(repeats))
+    assert ours.win_share == pytest.approx(np.mean(win_share))
 
 
 def test_a_long_table_is_folded_without_changing_the_choices(rng, monkeypatch):
@@ -161,7 +162,7 @@ def test_the_largest_z_score_is_that_of_so_many_normals(rng, n_candidates):
 def test_candidates_out_of_reach_add_no_luck(rng):
     scores = rng.normal(size=(50, 30)) - 9 * (np.arange(30) > 0)
     alone = max_z(halves_of(scores[:, :1]).z, 0.05)
-    assert max_z(halves_of(scores, reach=1).z, 0.05) == pytest.approx(alone)
+    assert max_z(halves_of(scores, max_lag=1).z, 0.05) == pytest.approx(alone)
 
 
 def test_rivals_match_paired_t_tests(rng):
@@ -169,7 +170,7 @@ def test_rivals_match_paired_t_tests(rng):
     winner = scores[:, [scores.mean(axis=0).argmax()]]
     told_apart = stats.ttest_rel(scores, winner).pvalue < 0.05 / 60
     assert 0 < told_apart.sum() < 60
-    assert (Leads.of(table(scores)).rivals()[0] == ~told_apart).all()
+    assert (Leads.of(table(scores)).indistinguishable()[0] == ~told_apart).all()
 
 
 def test_a_winner_that_loses_its_distance_to_a_tie_is_just_caught(rng):

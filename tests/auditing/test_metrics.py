@@ -77,7 +77,7 @@ def test_observed_scores_are_scikit_learns(name, seed, constant):
 @pytest.mark.parametrize("name", METRICS)
 def test_a_metric_knows_which_way_is_up(name):
     perfect = np.c_[TRUTH, 1 - TRUTH]
-    assert infer_winner(scored(perfect, TRUTH, name)).rivals.tolist() == [0]
+    assert infer_winner(scored(perfect, TRUTH, name)).indistinguishable.tolist() == [0]
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,7 @@ def test_what_cannot_be_supported_is_refused(predictions, truth, name, options, 
     ],
 )
 def test_a_strong_model_on_a_rare_class_is_not_flattered(rng, name, skill):
-    """Without the metric's step, such a model often looks more certain than it is."""
+    """Without the metric's `mistake_size`, such a model often looks more certain than it is."""
     truth = (np.arange(200_000) % 200 < 12).astype(int)
     evidence = skill * (skill * (truth - 0.5) + rng.normal(size=len(truth)))
     chances = 1 / (1 + np.exp(-evidence) * 188 / 12)

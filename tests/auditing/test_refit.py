@@ -304,3 +304,25 @@ def test_only_a_slow_search_starts_workers(monkeypatch, seconds, workers):
     monkeypatch.setattr("selbias.auditing.refit.effective_n_jobs", {1: 1, -1: 8}.get)
     refit(search, X, AMOUNTS)
     assert pool.call_args.args == (workers,)
+
+
+def test_folds_stand_in_for_groups_only_if_they_keep_them_whole():
+    whole = ridge(scoring="neg_max_error", cv=selection.GroupKFold(3))
+    assert audit(whole.fit(X, AMOUNTS, groups=GROUPS), X, AMOUNTS, group=GROUPS).n_examples == 3
+    with pytest.raises(InputError, match=r"neg_max_error.*whole groups.*GroupKFold"):
+        audit(ridge(scoring="neg_max_error").fit(X, AMOUNTS), X, AMOUNTS, group=GROUPS)
+
+
+@pytest.mark.parametrize("option", [{"positive": 1}, {"folds": 3}, {"examples": 91}])
+def test_an_option_without_effect_is_refused_before_any_refit(monkeypatch, option):
+    search = ridge().fit(X, AMOUNTS)
+    monkeypatch.setattr(Ridge, "fit", fit := MagicMock())
+    with pytest.raises(InputError, match="has no effect"):
+        audit(search, X, AMOUNTS, **option)
+    fit.assert_not_called()
+
+
+def test_searches_in_a_dictionary_are_called_by_their_keys():
+    stiff = ridge().set_params(param_grid={"alpha": [1e4]}).fit(X, AMOUNTS)
+    result = audit({"stiff": stiff, "supple": ridge().fit(X, AMOUNTS)})
+    assert (result.winner, result.name(result.winner)) == (("supple", 0), "supple(alpha=1)")

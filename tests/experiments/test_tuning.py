@@ -467,3 +467,9 @@ def test_the_estimates_can_be_compared_run_by_run():
     expected = differences.mean(), differences.sem()
     assert tuple(paired.loc["best_score", ["mean", "mcse"]]) == pytest.approx(expected)
     assert result.log.empty
+
+
+def test_trying_a_cell_out_leaves_it_unchanged():
+    tried = Tuning()
+    tried._try_out()
+    assert tried == Tuning()

@@ -19,7 +19,7 @@ from selbias.auditing.readers import Reading
 from selbias.auditing.readers.files import read_files
 from selbias.auditing.readers.layout import read_table
 from selbias.auditing.readers.programs import read_study
-from selbias.auditing.readers.question import Question, asking
+from selbias.auditing.readers.question import Question, read_or_ask
 from selbias.auditing.readers.table import UserTable
 from selbias.auditing.readers.wide import read_array
 from selbias.auditing.report import Audit
@@ -100,33 +100,33 @@ def audit(
     except Question as question:
         question.arguments, question.given = _as_typed(scores, X), given
         raise question.with_traceback(None) from None
-    return _report(reading)
+    return _infer(reading)
 
 
-def _read(source: Any, features: Any, target: Any, options: AuditOptions) -> Reading:
+def _read(source: Any, features: Any, y: Any, options: AuditOptions) -> Reading:
     """Pass the source to the reader for its type: searches, files, a study, or a table."""
     if searches := _searches(source):
         from selbias.auditing.readers.fitted import read_searches  # It imports scikit-learn.
 
-        return read_searches(searches, options, features, target)
-    if features is not None or target is not None:
+        return read_searches(searches, options, features, y)
+    if features is not None or y is not None:
         raise InputError("X and y go with a fitted search. For predictions, give truth=y.")
     if paths := _paths(source):
-        return asking(read_table, read_files(paths, options.encoding, options.sheet), options)
-    options.forbid("anything but a file", "encoding", "sheet")
+        return read_or_ask(read_table, read_files(paths, options.encoding, options.sheet), options)
+    options.forbid("encoding", "sheet", on="anything but a file")
     if hasattr(source, "trials_dataframe"):
-        return asking(read_study, source, options)
+        return read_or_ask(read_study, source, options)
 
     data = _frame_or_array(source, options)
     if data.ndim == 1 and options.truth is None and options.rows in (None, "candidates"):
         series = pd.Series(data)
         series = series.rename_axis([name or "candidate" for name in series.index.names])
         data = series.to_frame("score" if series.name is None else series.name)
-        options = options.told(rows="candidates")
+        options = options.with_implied(rows="candidates")
     if not isinstance(data, pd.DataFrame):
-        return asking(read_array, np.asarray(data), options)
+        return read_or_ask(read_array, np.asarray(data), options)
     _refuse_other_order(data, options)
-    return asking(read_table, UserTable.tidy(data), options)
+    return read_or_ask(read_table, UserTable.tidy(data), options)
 
 
 def _listed(source: Any) -> list[Any]:
@@ -138,9 +138,10 @@ def _paths(source: Any) -> list[Path]:
     return [Path(each) for each in _listed(source)] if are_paths else []
 
 
-def _searches(source: Any) -> list[Any]:
-    given = list(source.values()) if isinstance(source, Mapping) else _listed(source)
-    return given if all(hasattr(type(each), "get_params") for each in given) else []
+def _searches(source: Any) -> dict[Any, Any]:
+    """Return fitted searches by their keys or their places in a list, or none for other data."""
+    given = dict(source if isinstance(source, Mapping) else enumerate(_listed(source)))
+    return given if all(hasattr(type(each), "get_params") for each in given.values()) else {}
 
 
 def _as_typed(source: Any, features: Any) -> str:
@@ -186,7 +187,7 @@ def _refuse_other_order(frame: pd.DataFrame, options: AuditOptions) -> None:
             )
 
 
-def _report(reading: Reading) -> Audit:
+def _infer(reading: Reading) -> Audit:
     """Apply the method to the scores, and turn the candidates' columns into their labels."""
     scores, candidates = reading.scores, reading.candidates
     if isinstance(scores, Scores):
@@ -196,7 +197,7 @@ def _report(reading: Reading) -> Audit:
         found = bound_winner(scores, candidates.settings)
         n_examples, groups = scores.n_examples, None
 
-    means, distinct, rivals = found.means, found.distinct, found.rivals
+    means, distinct, close = found.means, found.distinct, found.indistinguishable
     failed = ~np.isfinite(means)
     signed = np.where(failed, -np.inf, means if scores.higher_is_better else -means)
     tied = np.flatnonzero(tie_for_best(signed))
@@ -221,7 +222,7 @@ def _report(reading: Reading) -> Audit:
         n_groups=None if groups is None else int(groups.max()) + 1,
         higher_is_better=scores.higher_is_better,
         tied=labels(tied) if len(tied) > 1 else [],
-        indistinguishable=None if rivals is None else labels(rivals[rivals != winner]),
+        indistinguishable=None if close is None else labels(close[close != winner]),
         failed=labels(np.flatnonzero(failed)),
         copies=labels(np.setdiff1d(np.flatnonzero(~failed), distinct)),
         parameters=candidates.settings[winner] if candidates.settings else {},

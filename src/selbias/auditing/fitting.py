@@ -56,7 +56,7 @@ class Fitter:
     def fit(
         self,
         features: Any,
-        target: Any,
+        y: Any,
         split: Split,
         evaluate: Callable[[Any, Any, Ints], T],
         only: int | None = None,
@@ -74,7 +74,7 @@ class Fitter:
                 if only is not None and only not in candidates:
                     continue
                 try:
-                    model, y_train = deepcopy(template), take(target, train)
+                    model, y_train = deepcopy(template), take(y, train)
                     # A step may overwrite its input, so each gets its own.
                     x_train, x_test = deepcopy(inputs) or _split_features(model, features, split)
                     if next_steps:

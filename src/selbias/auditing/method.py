@@ -7,7 +7,6 @@ interval spans both. docs/audit-method.md gives the steps, the reasons and the e
 
 from functools import lru_cache
 from itertools import combinations
-from math import comb
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,16 +20,16 @@ BELOW, ABOVE = 0, 1
 Z = 1.959963984540054
 """The standard errors on each side of a normal 95% interval."""
 
-N_SPLITS = 256
-"""Each split is used both ways round. Monte Carlo error is then 2% of the interval's width."""
+N_SPLITS, FEW_ROWS = 256, 12
+"""Splits are sampled, with an error of 2% of the interval's width, unless the rows are few."""
 
-REACH = 3
+MAX_MARGINS_BEHIND = 3
 """A candidate more than this many margins behind the winner is no contender."""
 
-CREDIT = 0.7
+MAX_OPTIMISM_RETURNED = 0.7
 """The largest share of the estimated optimism that a winner gets back for winning on halves."""
 
-CAUTION, MIN_NOISE = 1 / 3, 0.06
+MAX_UNSHARED, MIN_UNSHARED = 1 / 3, 0.06
 """The share of unshared noise that the held-out score keeps, at the most and at the least."""
 
 HALF_TIE = 1e-5
@@ -52,7 +51,7 @@ class Inference(NamedTuple):
     """Every candidate's observed score, or NaN if it failed."""
     distinct: Ints
     """The candidates, without failures and copies."""
-    rivals: Ints | None
+    indistinguishable: Ints | None
     """The winner and those that cannot be told from it, if the scores are paired."""
     estimate: float | None
     low: float
@@ -66,8 +65,8 @@ def infer_winner(scores: Scores) -> Inference:
     estimate, *ends = (stack.sign * np.ravel(_interval(scores, stack, leads)) + 0.0).tolist()
     means = np.full(scores.values.shape[1], np.nan)
     means[stack.columns] = stack.sign * stack.means[0]
-    distinct, rivals = stack.columns[stack.distinct[0]], stack.columns[leads.rivals()[0]]
-    return Inference(means, distinct, rivals, estimate, min(ends), max(ends))
+    distinct, close = stack.columns[stack.distinct[0]], stack.columns[leads.indistinguishable()[0]]
+    return Inference(means, distinct, close, estimate, min(ends), max(ends))
 
 
 def winner_intervals(scores: Scores) -> Interval:
@@ -79,18 +78,18 @@ def winner_intervals(scores: Scores) -> Interval:
 def _interval(scores: Scores, stack: ScoreStack, leads: "Leads") -> Interval:
     """Follow the steps of docs/audit-method.md, on the stack's scale, where higher is better."""
     observed = stack.means.max(axis=1)
-    below, above = Tail.of(stack, stack.winner, BELOW), Tail.of(stack, stack.winner, ABOVE)
+    below, above = (Tail.of(stack, stack.winner_weights, side) for side in (BELOW, ABOVE))
 
     # The estimate: search again on each half, and score its choice on the other.
-    z, wins, held_out, repeats = choose_on_halves(stack, reach=below.margin(REACH * Z))
+    z, wins, held_out, win_share = choose_on_halves(stack, below.margin(MAX_MARGINS_BEHIND * Z))
     held_out = np.minimum(held_out, observed)
     optimism = np.vecdot(wins, stack.means) - held_out
-    estimate = held_out + CREDIT * repeats**2 * optimism
+    estimate = held_out + MAX_OPTIMISM_RETURNED * win_share**2 * optimism
 
     # A margin below the held-out score. Noise that the choices do not share averages out.
     same = np.vecdot(wins, wins)
     shared = np.clip(mean_correlation(z, wins), same, 1)
-    noise = np.sqrt(shared + (1 - shared) * np.maximum(CAUTION * same, MIN_NOISE))
+    noise = np.sqrt(shared + (1 - shared) * np.maximum(MAX_UNSHARED * same, MIN_UNSHARED))
     held_out_bound = held_out - Tail.of(stack, wins, BELOW).moved(optimism).margin(Z * noise)
 
     # The most that selection can have added, however the candidates differ in noise.
@@ -99,7 +98,7 @@ def _interval(scores: Scores, stack: ScoreStack, leads: "Leads") -> Interval:
     selection_bound = observed - np.where(below.variance > 0, below.margin(winners_z), 0)
 
     # Wilson's bound for a mistake that never happened: about four may have been due.
-    mistakes_bound = observed - Z**2 * scores.step / (1 + Z**2 * scores.step)
+    mistakes_bound = observed - Z**2 * scores.mistake_size / (1 + Z**2 * scores.mistake_size)
 
     worse, better = scores.extra_margins
     low = np.min([held_out_bound, selection_bound, mistakes_bound], axis=0) - worse
@@ -117,35 +116,38 @@ class HalfChoices(NamedTuple):
     """`(n_tables, n_candidates)`: each candidate's share of the halves won. Ties are shared."""
     held_out: Floats
     """`(n_tables,)`: the mean score, on the other half, of a half's winner."""
-    repeats: Floats
+    win_share: Floats
     """`(n_tables,)`: the share of halves on which the real winner is best, alone or not."""
 
 
-def choose_on_halves(stack: ScoreStack, reach: Floats) -> HalfChoices:
-    """Choose a winner on each half, among the candidates within `reach` of the best mean."""
+def choose_on_halves(stack: ScoreStack, max_lag: Floats) -> HalfChoices:
+    """Choose a winner on each half, among the candidates within `max_lag` of the best mean."""
     n, best = stack.n_rows, stack.means.max(axis=1)
     behind = best[:, None] - stack.means
-    contends = stack.best | (stack.distinct & (behind <= reach[:, None]))
+    contends = stack.best | (stack.distinct & (behind <= max_lag[:, None]))
     rows = _standardised_rows(stack, contends)
     z = rows.mT @ half_splits(rows.shape[1]).T
 
-    # Single precision is enough for scores that are measured from the best, in units of `reach`.
-    unit, (squares, _) = np.where(reach > 0, reach, 1), stack.partial_moments
+    # Single precision is enough for scores measured from the best, in units of `max_lag`.
+    unit, (squares, _) = np.where(max_lag > 0, max_lag, 1), stack.partial_moments
     means = np.where(contends, -behind / unit[:, None], -np.inf).astype(np.float32)
     errors = contends * _error_of_half(squares.sum(axis=0), n) / unit[:, None]
+    winner = stack.winner_weights[:, None].astype(np.float32)
 
     def choose(size: int, z_sign: int) -> tuple[Floats, Floats, Floats]:
-        scores = z * (z_sign / size * errors[..., None]).astype(np.float32)
-        scores += means[..., None]
-        top = scores.max(axis=1, keepdims=True)
-        won = np.greater_equal(scores, top - HALF_TIE, out=scores)
+        """Return `wins`, `held_out` and `win_share` for the halves of this size."""
+        # A mean on a half is the overall mean plus z errors. Its complement has the opposite z.
+        half_means = z * (z_sign / size * errors[..., None]).astype(np.float32)
+        half_means += means[..., None]
+        top = half_means.max(axis=1, keepdims=True)
+        won = np.greater_equal(half_means, top - HALF_TIE, out=half_means)  # 1.0 or 0.0, in place.
 
         wins = (won @ (1 / won.sum(axis=1))[..., None])[..., 0].astype(float)
         wins /= wins.sum(axis=1, keepdims=True)
-        repeats = (stack.winner[:, None].astype(np.float32) @ won).mean(axis=(1, 2), dtype=float)
+        win_share = (winner @ won).mean(axis=(1, 2), dtype=float)
         # A choice's total on the other half is its total in all, less that on this half.
         on_half = best + unit * top.mean(axis=(1, 2), dtype=float)
-        return wins, (n * np.vecdot(wins, stack.means) - size * on_half) / (n - size), repeats
+        return wins, (n * np.vecdot(wins, stack.means) - size * on_half) / (n - size), win_share
 
     smaller, larger = choose(n // 2, z_sign=1), choose(n - n // 2, z_sign=-1)
     return HalfChoices(z, *((one + other) / 2 for one, other in zip(smaller, larger, strict=True)))
@@ -169,7 +171,7 @@ def max_z(z: Floats, chance: float) -> Floats:
 def half_splits(n_rows: int) -> Floats:
     """Return all splits, or a fixed sample: `(n_splits, n_rows)`, with 1 in the smaller half."""
     rows, size = np.arange(n_rows), n_rows // 2
-    if n_rows < N_SPLITS and comb(n_rows, size) <= 4 * N_SPLITS:
+    if n_rows <= FEW_ROWS:
         return np.array([np.isin(rows, half) for half in combinations(rows, size)], np.float32)
     keys = np.random.Generator(np.random.PCG64DXSM(0)).random((N_SPLITS, n_rows))
     return np.asarray(keys < np.partition(keys, size)[:, [size]], np.float32)
@@ -256,14 +258,14 @@ class Leads(NamedTuple):
     def of(cls, stack: ScoreStack) -> Self:
         squares, products = np.zeros((2, *stack.means.shape))
         for _, block in stack.deviations():
-            winner = block @ stack.winner[..., None]
+            winner = block @ stack.winner_weights[..., None]
             leads = np.subtract(winner, block, out=block)
             products += (winner.mT @ leads)[:, 0]
             squares += sum_of_squares(leads)
         means, n = stack.means.max(axis=1, keepdims=True) - stack.means, stack.n_rows
         return cls(stack, means, squares / (n * (n - 1)), products / (n * (n - 1)))
 
-    def rivals(self) -> Bools:
+    def indistinguishable(self) -> Bools:
         """Return whether each candidate is the winner, or a paired t test cannot tell it from it.
 
         The comparisons share the level of 5%, since the winner was picked for its lead.

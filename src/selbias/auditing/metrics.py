@@ -53,11 +53,11 @@ class Metric(NamedTuple):
         values, bias = self.function(predicted, truth)
         return RowValues(self.sign * values, self.sign * bias)
 
-    def step(self, truth: Any) -> float:
+    def mistake_size(self, truth: Any) -> float:
         """Return about how far one bad mistake on a class would move this metric.
 
         A good candidate may have made none, above all on a rare class, and its values then vary
-        too little. Accuracy needs no step, since a mistake on any class counts the same.
+        too little. Accuracy needs no allowance, since a mistake on any class counts the same.
         """
         if self.takes == "numbers":
             return 0

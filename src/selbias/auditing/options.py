@@ -51,26 +51,26 @@ class AuditOptions(Parameters):
     def without(self, *names: str) -> Self:
         return self.parse({k: value for k, value in self if self.given(k) and k not in names})
 
-    def told(self, **known: Any) -> Self:
+    def with_implied(self, **known: Any) -> Self:
         """Return a copy with options that a program's format or an object implies."""
         return self.model_copy(update=known)
 
     def higher_by_default(self) -> Self:
         is_known = self.given("metric", "higher_is_better")
-        return self if is_known else self.told(higher_is_better=True)
+        return self if is_known else self.with_implied(higher_is_better=True)
 
     def ignoring(self, names: list[Any]) -> list[Any]:
         """Return the value of `ignore` that leaves out these columns too."""
         given = [] if self.ignore is None else self.ignore
         return [*([given] if isinstance(given, str | int) else given), *names]
 
-    def allow(self, layout: str, *names: str) -> None:
-        """Refuse any option but these, since it would have no effect on this layout."""
-        self.forbid(layout, *sorted(self.model_fields_set - {*_FOR_ANY_TABLE, *names}))
+    def allow_only(self, *names: str, on: str) -> None:
+        """Refuse any option but these and the general ones, since it has no effect `on` this."""
+        self.forbid(*sorted(self.model_fields_set - {*_FOR_ANY_TABLE, *names}), on=on)
 
-    def forbid(self, layout: str, *names: str) -> None:
+    def forbid(self, *names: str, on: str) -> None:
         for name in filter(self.given, names):
-            raise InputError(f"{flag(name)} has no effect on {layout}. Leave it out.")
+            raise InputError(f"{flag(name)} has no effect on {on}. Leave it out.")
 
     def check_direction(self, higher_is_better: bool, source: str) -> bool:
         """Return the direction of `source`, unless the user gave the other."""

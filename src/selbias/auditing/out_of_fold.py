@@ -15,13 +15,13 @@ from selbias.arrays import Floats, Ints
 from selbias.auditing.fitting import Split
 from selbias.auditing.metrics import Metric, RowValues
 from selbias.auditing.predictions import BINARY_METRICS, Target, encode, one_per_example
-from selbias.auditing.scores import Scores, independent_splits, per_example
+from selbias.auditing.scores import Scores, effective_n_splits, per_example
 from selbias.errors import InputError
 
 MAX_GAIN = 0.6
-"""The most standard errors gained per e-fold of training rows, over the fourth root of the rows."""
+"""With e times as many rows, slow learners gain up to `MAX_GAIN * n_rows**0.25` standard errors."""
 
-MAX_REPEATS = 10
+MAX_REFITS = 10
 """The most splits on which the winner is fitted again, to see how its fits scatter."""
 
 BLOCK_ROWS, MIN_BLOCKS, MAX_BLOCKS = 40, 3, 10
@@ -81,7 +81,7 @@ def fold_scores(values: Floats, splits: Sequence[Split]) -> Scores:
     tested = np.concatenate([test for _, test in splits])
     if len(np.unique(tested)) < len(tested):
         folds = np.mean([(len(train) + len(test)) / len(test) for train, test in splits])
-        return Scores(values, n_independent=independent_splits(len(splits), float(folds)))
+        return Scores(values, n_independent=effective_n_splits(len(splits), float(folds)))
     blocks = _blocks(len(splits), BLOCKS_OF_FOLDS) if follow_time(splits) else None
     return Scores(values, groups=blocks)
 
@@ -119,7 +119,7 @@ def row_scores(
         limits=(least, most) if target.metric.higher_is_better else (-most, -least),
         means=observed,
         groups=groups,
-        step=target.metric.step(target.values[tested]),
+        mistake_size=target.metric.mistake_size(target.values[tested]),
     )
 
 
@@ -136,7 +136,7 @@ def _blocks(n_rows: int, n_blocks: int) -> Ints:
 def reshuffled(splits: Sequence[Split]) -> list[Split]:
     """Return the first few splits, with their training rows in another order."""
     rng = np.random.Generator(np.random.PCG64DXSM(0))
-    return [(rng.permutation(train), test) for train, test in splits[:MAX_REPEATS]]
+    return [(rng.permutation(train), test) for train, test in splits[:MAX_REFITS]]
 
 
 def allow_for_final_fit(
@@ -152,7 +152,7 @@ def allow_for_final_fit(
     each of `reshuffled(splits)`.
     """
     fits = [fold.values[winner] for fold in folds]
-    on_all_rows, *repeats = (refit.values[0] for refit in refits)
+    on_all_rows, *second_fits = (refit.values[0] for refit in refits)
     n_rows, error = len(on_all_rows), scores.values[:, winner].std() / np.sqrt(len(scores.values))
 
     # A model gains no faster than its training score leads, nor than slow learners were seen to.
@@ -160,7 +160,7 @@ def allow_for_final_fit(
     growth = np.log(n_rows / np.mean([len(train) for train, _ in splits]))
     gain = max(0, growth) * max(0, np.fmin(overfit, MAX_GAIN * n_rows**0.25 * error))
 
-    changes = [repeat - fit for repeat, fit in zip(repeats, fits, strict=False)]
+    changes = [second - first for second, first in zip(second_fits, fits, strict=False)]
     below, above = scatter_margins(variance_of_a_fit(changes, n_rows), error)
     bias = np.mean([fold.bias[winner] for fold in folds])
     worse, better = max(0, bias) + gain / 4 + below, max(0, -bias) + gain + above
@@ -183,8 +183,8 @@ def variance_of_a_fit(changes: list[Floats], n_rows: int) -> float:
 def scatter_margins(variance: float, error: float) -> tuple[float, float]:
     """Return the extra margins, below and above, for fits of this `variance`.
 
-    The ordinary margins absorb a scatter of one standard `error`. Beyond that the winner was also
-    picked for its lucky fits, so the scatter counts twice as much below.
+    A margin is about two standard errors, and absorbs a scatter of one `error`. Any more enlarges
+    that error, and counts double below, since the winner was also picked for its lucky fits.
     """
     scatter = np.sqrt(max(0, variance - error**2))
     below, above = 2 * (np.hypot(error, [2 * scatter, scatter]) - error)

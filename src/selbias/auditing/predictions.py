@@ -1,6 +1,7 @@
 """Scores on each example, computed from predictions and the truth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
@@ -103,9 +104,9 @@ def score_predictions(
         notes.append(f"The positive class is {target.classes[1]!r}.")
     winner = np.nan_to_num(metric.sign * values.mean(axis=0), nan=-np.inf).argmax()
     bias = metric.sign * biases[winner]
-    step, extra = metric.step(target.values), (max(0, bias), max(0, -bias))
-    scores = Scores(values, metric.higher_is_better, metric.limits, step=step, extra_margins=extra)
-    return scores, notes
+    scores = Scores(values, metric.higher_is_better, metric.limits)
+    size, margins = metric.mistake_size(target.values), (max(0, bias), max(0, -bias))
+    return replace(scores, mistake_size=size, extra_margins=margins), notes
 
 
 def one_per_example(truth: Any, n_examples: int) -> Any:

@@ -28,6 +28,9 @@ SLOW_SECONDS = 4
 
 TASKS_PER_WORKER = 4
 
+MAX_ERRORS_APART, N_RETRIES = 3, 10
+"""How far chance may move a refit's score, in standard errors, and how often to look for chance."""
+
 
 class CannotRefitError(InputError):
     """Refitting cannot give the search's scores row by row. Its folds can still be audited."""
@@ -110,9 +113,9 @@ def refit(
 
     features, y = indexable(features, y)
     refitters = [_Refitter(*each, features, y, target, workers) for each in searches]
-    repeated, differ = zip(*(each.repeat(splits, groups) for each in refitters), strict=True)
+    repeated, are_exact = zip(*(each.repeat(splits, groups) for each in refitters), strict=True)
     notes = [f"Refitted on the search's own splits, and scored row by row by {metric.name}."]
-    if any(differ):
+    if not all(are_exact):
         notes.append("Unseeded fits or splits came out differently. The search's scores are kept.")
 
     # The searches' candidates stand side by side, as those of one search.
@@ -146,14 +149,14 @@ class _Refitter:
         self.workers = effective_n_jobs(workers or usual_workers)
 
     def repeat(self, splits: list[Split], groups: Any) -> tuple[list[RowValues], bool]:
-        """Return all candidates' values on each split, and whether any differ by chance."""
+        """Return all candidates' values on each split, and whether all gave the search's scores."""
         folds, errors = self.fit(self.candidates, splits)
         for score, error in zip(self.by_fold.flat, errors, strict=True):
             if error and np.isfinite(score) and score != self.search.error_score:
                 raise CannotRefitError(f"A fit that worked in the search now fails ({error}).")
         if np.isnan(sum(fold.values.mean(axis=1) for fold in folds) + self.observed).all():
             raise InputError("Every candidate failed on some split. Mend the search, and fit it.")
-        return folds, self._differ_by_chance(splits, folds, groups)
+        return folds, self._check_reproduced(splits, folds, groups)
 
     def fit(
         self, candidates: list[Settings], splits: list[Split]
@@ -181,18 +184,19 @@ class _Refitter:
         ]
         return folds, [fit if isinstance(fit, str) else None for fit in fits]
 
-    def _differ_by_chance(self, splits: list[Split], folds: list[RowValues], groups: Any) -> bool:
-        """Return whether some fits gave other scores than the search's, as unseeded ones do.
+    def _check_reproduced(self, splits: list[Split], folds: list[RowValues], groups: Any) -> bool:
+        """Return whether the refits gave the search's scores, or raise if more than chance differs.
 
-        Unseeded fits also differ from themselves, and not by much. Any other difference raises.
+        Other data or weights change most scores. Unseeded fits may too, but not by much, and they
+        also differ from themselves when they are fitted twice more.
         """
         found = np.array([fold.values.mean(axis=1) for fold in folds])
-        differs = np.isfinite(found + self.by_fold) & ~np.isclose(found, self.by_fold, 1e-5, 1e-9)
-        if not differs.any():
-            return False
+        agrees = np.isclose(found, self.by_fold, rtol=1e-5, atol=1e-9)
+        if not (differs := np.isfinite(found + self.by_fold) & ~agrees).any():
+            return True
         rows = out_of_fold.row_scores(self.target, splits, folds, found.mean(axis=0)).values
         errors = rows.std(axis=0) / np.sqrt(len(rows))
-        strayed = abs(found.mean(axis=0) - self.observed) > 3 * errors
+        strayed = abs(found.mean(axis=0) - self.observed) > MAX_ERRORS_APART * errors
 
         def fit_again(split: int, candidate: int) -> Any:
             again = splits_of(self.search, self.features, self.y, groups)[split]
@@ -200,15 +204,15 @@ class _Refitter:
             fits = _fit(self.search.estimator, alone, self.features, self.y, self.target, again)
             return out_of_fold.stack_candidates(fits, len(again[1])).values
 
-        # A few fits may differ by rounding, or by a random choice that seldom matters.
-        suspects = islice(cycle(np.argwhere(differs)), 10)
+        # A minority may differ by rounding, or by a random choice that seldom matters.
+        suspects = islice(cycle(np.argwhere(differs)), N_RETRIES)
         is_random = (not np.array_equal(fit_again(*at), fit_again(*at)) for at in suspects)
         if strayed.mean() > 0.5 or (differs.mean() > 0.5 and not any(is_random)):
             raise CannotRefitError(
                 "Refitting gives other scores than the search's. It had sample weights or another "
                 "metric, or these are not the X and y that it was fitted on, in the same order."
             )
-        return True
+        return False
 
 
 def _fit(

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from selbias.errors import printable
+
 _BOUND = (
     "This is a bound, not an estimate: one score each does not show how alike the candidates are. "
     "Scores on each example would give an estimate and a narrower interval."
@@ -20,7 +22,7 @@ class Audit:
     """The result of an audit. Candidates go by their labels, and lists run from the best."""
 
     winner: Any
-    """The first of the candidates with the best mean score."""
+    """The candidate with the best mean score. Of several, the search's own pick, or the first."""
     observed: float
     estimate: float | None
     """The winner's estimated true score. One score per candidate gives only `low` and `high`."""
@@ -58,7 +60,7 @@ class Audit:
         return str(label) if self.named_by is None else f"{self.named_by} {label}"
 
     def number(self, score: float) -> str:
-        """Return a score as text, with as many digits as the interval's width supports."""
+        """Return a score as text, with a last digit worth 1/500 to 1/50 of the interval's width."""
         width = self.high - self.low or abs(score) or 1
         decimals = 1 - math.floor(math.log10(width / 5))
         return f"{score:,.{max(0, decimals)}f}" if -9 < decimals < 9 else f"{score:.6g}"
@@ -141,8 +143,3 @@ def listing(labels: Iterable[Any], most: int = 8) -> str:
 def wrapped(line: str) -> str:
     """Return a line of a report, printable and wrapped to 100 columns."""
     return textwrap.fill(printable(line), 100, subsequent_indent="  ", break_on_hyphens=False)
-
-
-def printable(text: str) -> str:
-    """Return the text without control characters, which could move a terminal's cursor."""
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -31,14 +31,14 @@ class Scores:
     """`(n_examples, n_candidates)`, with NaN for a gap. Simulations stack many such tables."""
     higher_is_better: bool = True
     limits: tuple[float, float] | None = None
-    """The metric's range. Without it, the values suggest one."""
+    """The metric's range, if it is known."""
     groups: Ints | None = None
     """Each example's group, numbered from 0, if only the groups are independent."""
     n_independent: float | None = None
     """The effective number of rows, if they are overlapping splits."""
     means: Floats | None = None
     """The observed scores to the last digit, where adding up `values` would round them."""
-    step: float = 0
+    mistake_size: float = 0
     """How far one bad mistake, of a kind that the sample may lack, would move the metric."""
     extra_margins: tuple[float, float] = (0, 0)
     """How much worse, and how much better, the truth may be for reasons that no row shows."""
@@ -63,7 +63,7 @@ class ScoreStack:
     limits: Floats
     """The least and the most that a true score can be, for each table or for all."""
     extremes: Floats
-    """`(2, n_tables)`: the limits or, where there is none, the furthest score seen."""
+    """`(2, n_tables)`: the ends of the known or apparent range, or else of the scores seen."""
     min_variance: Floats | None = None
     """`(n_tables, n_candidates)`: a floor for the rows' variance, if they are unequal groups."""
 
@@ -85,6 +85,8 @@ class ScoreStack:
         seen = np.array([least[:, columns].min(axis=1), most[:, columns].max(axis=1)])
         limits = np.reshape(scores.limits, (2, 1)) if scores.limits else _apparent_limits(*seen)
         extremes = np.where(np.isfinite(limits), limits, seen)
+        if not scores.limits:  # A guess cuts the interval only where a score has reached it.
+            limits = np.where(limits == seen, limits, [[-np.inf], [np.inf]])
         if scores.higher_is_better:
             stack = cls(values, columns, 1, means, limits, extremes)
         else:
@@ -152,7 +154,7 @@ class ScoreStack:
         return tie_for_best(self.means) & self.distinct
 
     @cached_property
-    def winner(self) -> Floats:
+    def winner_weights(self) -> Floats:
         """The winner as weights on the candidates, which are equal among those that tie."""
         return np.asarray(self.best / self.best.sum(axis=1, keepdims=True))
 
@@ -190,7 +192,7 @@ class ScoreStack:
         return replace(self, values=values)
 
 
-def independent_splits(n_splits: int, folds: float) -> float:
+def effective_n_splits(n_splits: int, folds: float) -> float:
     """Return the effective number of overlapping splits (Nadeau and Bengio, 2003).
 
     `folds` of their test sets hold as many examples as the data.

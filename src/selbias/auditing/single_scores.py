@@ -32,8 +32,8 @@ class StandardErrors(NamedTuple):
     values: Floats
     n: int | None
     """How many examples or splits each was estimated from. None if they are known exactly."""
-    limits: tuple[float, float] = (-np.inf, np.inf)
-    """The metric's range."""
+    limits: tuple[float, float] | None = None
+    """The metric's range, if it is known."""
 
 
 class SingleScores(NamedTuple):
@@ -85,11 +85,11 @@ def _clopper_pearson(share: float, n: float, below: float, above: float) -> tupl
 
 
 def _stretched_t_interval(
-    score: float, error: float, n: int, limits: tuple[float, float], tail: float
+    score: float, error: float, n: int, limits: tuple[float, float] | None, tail: float
 ) -> tuple[float, float]:
     """Return a t interval, stretched away from the end of the range, where noise dies down."""
     t, z = -scipy.special.stdtrit(n - 1, tail), -scipy.special.ndtri(tail)
-    least, most = limits
+    least, most = limits or (-np.inf, np.inf)
     if (least, most) == (0, 1):  # Treat it as a proportion of as many trials as give this error.
         variance = score * (1 - score)
         n_effective = variance / (error * t / z) ** 2 if variance and error else n

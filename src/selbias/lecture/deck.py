@@ -5,12 +5,12 @@ from pathlib import Path
 
 from matplotlib.backends.backend_pdf import PdfPages
 
+from selbias.errors import printable
 from selbias.lecture.gallery import ADVICE_HEADING, TITLE, advice, lecture
 from selbias.plots.drawing import SLIDE, StyledFigure, draw
 from selbias.plots.figures import named_charts, specs_of
 from selbias.plots.style import GREY, LINE, em, height_of, styled, wrapped
 from selbias.results.result import Result
-from selbias.results.wording import printable
 
 POINTS = 22
 """The font size of the slides that hold only text. Lengths are in points too."""

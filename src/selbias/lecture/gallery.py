@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from selbias.errors import InputError
+from selbias.errors import InputError, printable
 from selbias.plots.chart import SummaryChart
 from selbias.plots.figures import named_charts, specs_of
 from selbias.plots.heatmap import Heatmap
@@ -121,7 +121,7 @@ def _study(result: Result) -> str:
     command = ["selbias", "run", result.about.source, "--out", result.folder.as_posix()]
     if result.about.overridden or "summary" not in result.tables:
         command = ["selbias", "plot", result.folder.as_posix()]
-    parts.append(f"To redraw:\n\n    {wording.printable(shlex.join(command))}")
+    parts.append(f"To redraw:\n\n    {printable(shlex.join(command))}")
     return "\n\n".join(filter(None, parts))
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from matplotlib.axes import Axes
 
 from selbias.auditing.report import Audit
+from selbias.errors import printable
 from selbias.plots.chart import Chart, LegendEntry, Panel
 from selbias.plots.drawing import save
 from selbias.plots.style import BLUE, GREY, ORANGE
 from selbias.plots.words import shortened
-from selbias.results.wording import printable
 
 MOST_SHOWN = 15
 REACH = 3  # A candidate more than so many intervals behind the winner would flatten the axis.

@@ -14,13 +14,13 @@ from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 
 from selbias.arrays import Bools, Ints
-from selbias.errors import InputError
+from selbias.errors import InputError, printable
 from selbias.plots.placement import GRID, SCORES, Placement, stem
 from selbias.plots.style import COLOURS, INK, PALETTE, SHADES, SPARE_COLOURS, dotted
 from selbias.plots.words import Words, capital, uncapital
 from selbias.results.result import Result
 from selbias.results.summary import is_numeric, ranks, varying
-from selbias.results.wording import has_heavy_tails, printable, run_counts
+from selbias.results.wording import has_heavy_tails, run_counts
 
 KEYS = ["cell", "outcome", "level"]
 MEANS = ["mean", "low", "high", "exact"]

@@ -14,14 +14,14 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from selbias.errors import InputError
+from selbias.errors import InputError, printable
 from selbias.plots import scales, style
 from selbias.plots.chart import Chart, LegendEntry, Panel
 from selbias.plots.placement import SCORES, evenly, matching
 from selbias.plots.style import BLUE, COLOURS, GREY, INK, LINE, ORANGE, PURPLE, em, write
 from selbias.plots.words import SHORT_NAMES, Words, capital, fixed_point, signed, uncapital
 from selbias.results.result import Result
-from selbias.results.wording import printable, standing
+from selbias.results.wording import standing
 from selbias.study.figure_spec import FigureSpec
 
 Steps = Mapping[str, pd.DataFrame]

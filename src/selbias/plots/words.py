@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from selbias.errors import printable
 from selbias.parameters import describe
 from selbias.plots.placement import stem
-from selbias.results.wording import NOT_SET, distinctly, plain, printable
+from selbias.results.wording import NOT_SET, distinctly, plain
 from selbias.study.figure_spec import FigureSpec
 
 _AS_SPELLED = ("validation", "estimate", "claim", "test", "truth", "gap", "optimism", "regret")

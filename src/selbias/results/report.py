@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from selbias.errors import printable
 from selbias.experiment import OVERALL, series_name
 from selbias.parameters import describe
 from selbias.results import wording
@@ -36,7 +37,7 @@ Report = Iterator[str | pd.DataFrame]
 def as_text(report: Report) -> str:
     texts = [part if isinstance(part, str) else part.to_string(line_width=WIDTH) for part in report]
     lines = "\n\n".join(texts).split("\n")
-    return "\n".join(wording.printable(line.rstrip(), blank="?") for line in lines)
+    return "\n".join(printable(line.rstrip(), blank="?") for line in lines)
 
 
 def as_html(report: Report) -> str:

@@ -9,7 +9,7 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from selbias.errors import InputError, choose
+from selbias.errors import InputError, choose, printable
 from selbias.experiment import OVERALL
 from selbias.results import summary, wording
 from selbias.results.summary import ranks, texts, varying
@@ -155,14 +155,14 @@ def side_by_side(
 
 def latex(text: str) -> str:
     """Text escaped for LaTeX."""
-    escaped = wording.printable(text).translate(str.maketrans(_LATEX_SYMBOLS))
+    escaped = printable(text).translate(str.maketrans(_LATEX_SYMBOLS))
     return re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would join into a dash.
 
 
 def markdown(text: str) -> str:
     """Text escaped for Markdown. An underscore within a word needs no escape."""
     special = r"[\\`*\[\]<>|#$&~]|\b_+|_+\b"
-    return re.sub(special, lambda match: "\\" + "\\".join(match[0]), wording.printable(text))
+    return re.sub(special, lambda match: "\\" + "\\".join(match[0]), printable(text))
 
 
 def spreadsheet(text: str) -> str:

@@ -155,11 +155,6 @@ def distinctly(values: Iterable[Any]) -> list[str]:
     return [plain(value) and str(value) for value in values]
 
 
-def printable(text: str, blank: str = " ") -> str:
-    """Text on one line, with `blank` in place of each character that could steer a terminal."""
-    return "".join(character if character.isprintable() else blank for character in text)
-
-
 def without_maths(html: str) -> str:
     """HTML in which a notebook does not typeset what lies between two dollar signs."""
     return f'<div class="tex2jax_ignore mathjax_ignore">\n{html}\n</div>'

@@ -18,6 +18,7 @@ from selbias.errors import InputError, choose
 
 MAX_BYTES = 2 * 10**9
 CHUNK_CELLS = 4_000_000
+_COMPRESSION = re.compile(r"(\.(tar|gz|gzip|bz2|xz|zip|zst|snappy))+$")
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?|true|false", re.IGNORECASE)
 # A comma followed by three digits could also mark thousands.
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,}))(e[-+]?\d+)?\s?%?", re.IGNORECASE)
@@ -57,16 +58,16 @@ def read_file(path: Path, encoding: str | None = None, sheet: str | None = None)
         raise InputError(f"There is no file {path}. Name a CSV, JSON, Parquet or Excel file.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of 2 GB. Audit a random sample of examples.")
-    endings, codec = set(path.name.lower().split(".")[1:]), encoding or "utf-8-sig"
+    ending, codec = Path(_COMPRESSION.sub("", path.name.lower())).suffix, encoding or "utf-8-sig"
     try:
-        if endings & {"xlsx", "xlsm"}:
+        if ending in (".xlsx", ".xlsm"):
             return _delimited(_worksheet(path, sheet).encode(), "utf-8")
         if sheet is not None:
             raise InputError(f"{path} is no Excel workbook. Leave {flag('sheet')} out.")
-        if endings & {"parquet", "pq"}:
+        if ending in (".parquet", ".pq"):
             return UserTable.tidy(pd.read_parquet(path))
-        if endings & {"json", "jsonl", "ndjson"}:
-            return _json(path, codec, lines="json" not in endings)
+        if ending in (".json", ".jsonl", ".ndjson"):
+            return _json(path, codec, lines=ending != ".json")
         return _delimited(path, codec)
     except (InputError, MemoryError):
         raise

@@ -8,14 +8,15 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from selbias.arrays import Ints
 from selbias.auditing import refit
 from selbias.auditing.fitting import Split
 from selbias.auditing.metrics import metric_named
-from selbias.auditing.options import AuditOptions
+from selbias.auditing.options import NOISE_OPTIONS, AuditOptions
 from selbias.auditing.out_of_fold import fold_scores
-from selbias.auditing.readers import Reading, grid, programs
+from selbias.auditing.readers import Reading, grid, programs, roles
 from selbias.auditing.readers.programs import SearchResults, read_folds
-from selbias.auditing.readers.question import Answer, Question, asking
+from selbias.auditing.readers.question import Answer, Question, read_or_ask
 from selbias.auditing.readers.table import UserTable
 from selbias.auditing.report import count, listing
 from selbias.errors import InputError
@@ -27,22 +28,24 @@ _OTHER_SPLITS = (
     "Searches are audited together only if they share their splits. Fit them all on the same data "
     "with the same cv=, and give it a random_state if it shuffles."
 )
+_DIVIDED_GROUPS = (
+    "The folds' scores can stand in only if there are several folds, each of whole groups. Search "
+    "with cv=GroupKFold() or, if your folds were such, leave group= out."
+)
 
 
-def read_searches(
-    searches: list[Any], options: AuditOptions, features: Any, target: Any
-) -> Reading:
-    """Read one or more searches as one. With several, a label is (search, row of `cv_results_`)."""
-    options.forbid("a fitted search", "rows", "where", "ignore", "encoding", "sheet")
-    if (features is None) != (target is None) or np.isscalar(features) or np.isscalar(target):
+def read_searches(given: dict[Any, Any], options: AuditOptions, features: Any, y: Any) -> Reading:
+    """Read one or more searches as one. With several, a label is (key, row of `cv_results_`)."""
+    options.forbid("rows", "where", "ignore", "encoding", "sheet", on="a fitted search")
+    if (features is None) != (y is None) or np.isscalar(features) or np.isscalar(y):
         raise InputError("Give both X and y, as they were given to the search's fit.")
-    each = [_results(search, options) for search in searches]
-    scored = [(search, own.scorer) for search, own in zip(searches, each, strict=True)]
+    each = {key: _results(search, options) for key, search in given.items()}
+    scored = [(given[key], own.scorer) for key, own in each.items()]
     if len(scorings := {repr(refit.scoring_of(*pair)) for pair in scored}) > 1:
         reason = f"only if they share a scorer, and these have {listing(sorted(scorings))}"
         raise InputError(f"Searches are audited together {reason}. Give all the same scoring=.")
-    results = each[0] if len(each) == 1 else _combined(searches, each)
-    return asking(_Searches.read, _Searches(scored, results, features, target), options)
+    searches = _Searches(scored, _combined(given, each), features, y)
+    return read_or_ask(_Searches.read, searches, options)
 
 
 class _Searches(NamedTuple):
@@ -52,7 +55,7 @@ class _Searches(NamedTuple):
     """Each search, with the name of its scorer."""
     results: SearchResults
     features: Any
-    target: Any
+    y: Any
 
     def read(self, options: AuditOptions) -> Reading:
         if self.features is not None:
@@ -80,24 +83,28 @@ class _Searches(NamedTuple):
         if metric and refit.metric_of(own) not in (None, metric):
             raise InputError(f"The search picked by {own}, not {metric.name}. Leave metric= out.")
 
+        groups = None if options.group is None else grid.group_codes(options.group, len(y))
         splits = None
         try:
             splits = _shared_splits([search for search, _ in scored], x, y, options.group)
-            groups = None if options.group is None else grid.numbered(options.group, len(y))
+            noise = NOISE_OPTIONS if len(splits) == 1 else ()  # In case the refit fails.
+            options.allow_only("score", "group", "workers", *noise, on="a search with X and y")
             scores, notes = refit.refit(
                 scored, x, y, splits, metric=metric, groups=groups, workers=options.workers
             )
         except refit.CannotRefitError as reason:
+            note = f"The candidates were not refitted to score each row. {reason}"
+            if groups is not None and not (splits and _keep_groups_whole(splits, groups)):
+                raise InputError(f"{note} {_DIVIDED_GROUPS}") from None
             options = options.without("group", "workers")
             options = options if len(results.scores) == 1 else options.without("metric")
-            note = f"The candidates were not refitted to score each row. {reason}"
             return self._by_folds(options, splits, note)
 
-        options.allow("a search that is refitted", "score", "group", "workers")
+        options.forbid(*noise, on="a search that is refitted")
         n_tested, n_candidates = scores.values.shape
         opening = f"Read {count(n_tested, 'row')} and {count(n_candidates, 'candidate')}."
         notes = [opening, *notes, *results.notes]
-        return Reading(scores, results.candidates, notes, grid.independent_rows(scores, options))
+        return Reading(scores, results.candidates, notes, grid.describe_rows(scores, options))
 
     def _by_folds(self, options: AuditOptions, splits: list[Split] | None, *notes: str) -> Reading:
         results = self.results._replace(notes=[*self.results.notes, *notes])
@@ -123,31 +130,46 @@ def _results(search: Any, options: AuditOptions) -> SearchResults:
     results = programs.search_results(UserTable(pd.DataFrame(columns)), options, rule)
     if callable(rule):
         results.notes.append("The best mean score is audited, which may not be what refit= picked.")
+    scoring = refit.scoring_of(search, results.scorer)
+    results = results._replace(measure=roles.measure_called(str(scoring)))
+    if isinstance(error_score, str | None):
+        return results
 
     # An error_score of 0 would beat any neg_ score. If every candidate has it on some split, as
     # under leave-one-out, it is a real score.
-    marked = results.scores == (np.nan if isinstance(error_score, str | None) else error_score)
+    marked = results.scores == error_score
     failed = marked.all(axis=0) if marked.any(axis=0).all() else marked.any(axis=0)
     return results._replace(scores=np.where(failed, np.nan, results.scores))
 
 
-def _combined(searches: list[Any], each: list[SearchResults]) -> SearchResults:
-    if len({len(own.scores) for own in each}) > 1:
+def _combined(given: dict[Any, Any], each: dict[Any, SearchResults]) -> SearchResults:
+    """Return the results side by side. A search is called by its key, or else by its model."""
+    first, *others = each.values()
+    if not others:
+        return first
+    if any(len(own.scores) != len(first.scores) for own in others):
         raise InputError(_OTHER_SPLITS)
-    models = [getattr(s.estimator, "steps", [("", s.estimator)])[-1][1] for s in searches]
-    labels = [(i, label) for i, own in enumerate(each) for label in own.candidates.labels]
-    settings = [one for own in each for one in own.candidates.settings]
-    names = [type(models[i]).__name__ for i, _ in labels]
-    candidates = programs.search_candidates(labels, settings, names)
-    notes = list(dict.fromkeys(note for own in each for note in own.notes))
-    return SearchResults(each[0].scorer, np.hstack([own.scores for own in each]), candidates, notes)
+    models = {k: getattr(s.estimator, "steps", [[s.estimator]])[-1][-1] for k, s in given.items()}
+    labels = [(key, label) for key, own in each.items() for label in own.candidates.labels]
+    settings = [one for own in each.values() for one in own.candidates.settings]
+    names = [key if isinstance(key, str) else type(models[key]).__name__ for key, _ in labels]
+    return first._replace(
+        scores=np.hstack([own.scores for own in each.values()]),
+        candidates=programs.search_candidates(labels, settings, names),
+        notes=list(dict.fromkeys(note for own in each.values() for note in own.notes)),
+    )
 
 
-def _shared_splits(searches: list[Any], features: Any, target: Any, groups: Any) -> list[Split]:
-    splits, *others = (refit.splits_of(each, features, target, groups) for each in searches)
+def _shared_splits(searches: list[Any], features: Any, y: Any, groups: Any) -> list[Split]:
+    splits, *others = (refit.splits_of(each, features, y, groups) for each in searches)
     if any(joblib.hash(other) != joblib.hash(splits) for other in others):
         raise InputError(_OTHER_SPLITS)
     return splits
+
+
+def _keep_groups_whole(splits: list[Split], groups: Ints) -> bool:
+    """Return whether each test set holds all the rows of its groups, and there are several sets."""
+    return len(splits) > 1 and all(np.isin(groups, groups[t]).sum() == len(t) for _, t in splits)
 
 
 def _made_up_splits(searches: list[Any], n_splits: int) -> list[Split] | None:
@@ -161,7 +183,7 @@ def _made_up_splits(searches: list[Any], n_splits: int) -> list[Split] | None:
     elif re.fullmatch(r"LeaveOne(Group)?Out|PredefinedSplit", kind):
         n_rows = len(getattr(splitter, "test_fold", range(n_splits)))
     elif re.fullmatch(_ANY_SIZE, kind) or (kind.endswith("ShuffleSplit") and not counts):
-        n_rows = 1000 + n_splits * (10 + sum(counts))
+        n_rows = 1000 + n_splits * (10 + sum(counts))  # Plenty, for each split and any gap.
     elif len({joblib.hash(s.cv) for s in searches if not isinstance(s.cv, Iterator)}) > 1:
         raise InputError(_OTHER_SPLITS)
     else:

@@ -16,7 +16,7 @@ from selbias.auditing.readers import CandidateNames, Reading, roles
 from selbias.auditing.readers.question import Answer, Blank, Question, which_one
 from selbias.auditing.readers.table import snake_case
 from selbias.auditing.report import count, listing
-from selbias.auditing.scores import Scores, independent_splits, per_example
+from selbias.auditing.scores import Scores, effective_n_splits, per_example
 from selbias.errors import InputError
 
 MAX_EXAMPLES, MAX_CANDIDATES, MAX_SCORES = 1_000_000, 20_000, 200_000_000
@@ -45,13 +45,14 @@ class Grid(NamedTuple):
     candidates: CandidateNames
     layout: str
     notes: Sequence[str] = ()
-    higher_is_better: bool = True
+    measure: roles.Measure | None = None
+    """What the cells measure, unless they are predictions."""
     truth: Any = None
     groups: Any = None
     examples: Ints | None = None
     """Each row's example, if some were scored several times."""
-    splits: Sequence[Any] | None = None
-    """The names of the rows, if they seem to be splits. Splits may have no names."""
+    split_names: Sequence[Any] = ()
+    """The names of the rows, if they show the rows to be splits."""
 
 
 def read_grid(grid: Grid, options: AuditOptions) -> Reading:
@@ -61,19 +62,19 @@ def read_grid(grid: Grid, options: AuditOptions) -> Reading:
         if given is not None and len(given) != n_rows:
             raise InputError(f"{name}= should have a value for each of the {n_rows:,} rows.")
     check_size(n_rows, n_candidates)
-    seem_folds = grid.splits is not None or options.rows == "folds" or options.given("folds")
-    are_folds = seem_folds and grid.truth is None
+    are_folds = grid.truth is None and rows_are_folds(options, grid.split_names)
 
     usable = _usable_rows(grid, options, are_folds)
     rows = slice(None) if usable.all() else usable  # A slice does not copy a large table.
     cells = grid.cells[rows]
     check_size(*cells.shape)
 
-    if grid.truth is None:
-        options.forbid("scores", "positive")
-        scores, notes = Scores(cells, grid.higher_is_better), list[str]()
+    if grid.measure:
+        options.forbid("positive", on="scores")
+        limits, notes = grid.measure.range_of(cells), list[str]()
+        scores = Scores(cells, grid.measure.higher_is_better, limits)
     else:
-        options.forbid("predictions, where a repeated example counts once in any case", "folds")
+        options.forbid("folds", on="predictions, where a repeated example counts once in any case")
         truth, labels = np.asarray(grid.truth)[rows], grid.candidates.labels
         metric = _prediction_metric(options, truth, cells[:, -1])
         scores, notes = score_predictions(cells, truth, metric, options.positive, labels)
@@ -81,33 +82,42 @@ def read_grid(grid: Grid, options: AuditOptions) -> Reading:
         notes.append(f"Left out for gaps: {n_rows - len(cells):,} of {count(n_rows, 'row')}.")
 
     if are_folds:
-        options.forbid("folds", "group")
-        scores = split_scores(scores, options, grid.splits or ())
-        independent = independent_folds(len(cells), scores.n_independent)
+        options.forbid("group", on="folds")
+        scores = split_scores(scores, options, grid.split_names)
+        independent = describe_folds(len(cells), scores.n_independent)
     else:
         if grid.groups is not None:
-            scores = replace(scores, groups=numbered(np.asarray(grid.groups)[rows], len(cells)))
+            scores = replace(scores, groups=group_codes(np.asarray(grid.groups)[rows], len(cells)))
         if grid.examples is not None:
             scores = _one_row_each(scores, pd.factorize(grid.examples[rows], sort=True)[0])
             notes.append("An example that was scored several times counts once.")
-        independent = independent_rows(scores, options)
+        elif grid.measure and grid.split_names:  # Splits that overlap are no examples.
+            folds_in_a_pass(len(cells), options, grid.split_names)
+        independent = describe_rows(scores, options)
 
     size = count(len(scores.values), "split" if are_folds else "example")
     opening = f"Read {size} of {count(n_candidates, 'candidate')}, as {grid.layout}."
     return Reading(scores, grid.candidates, [opening, *grid.notes, *notes], independent)
 
 
-def direction(
-    options: AuditOptions, measure: roles.Measure | None, columns: Sequence[Hashable], cells: Floats
-) -> bool:
-    """Return whether higher is better, by the metric, the table's measure or the user's word.
+def rows_are_folds(options: AuditOptions, split_names: Sequence[Any]) -> bool:
+    """Return whether scores are on folds: as the user says, or else as the rows' names show."""
+    seem_folds = bool(split_names) and options.rows != "examples"
+    return options.rows == "folds" or options.given("folds") or seem_folds
 
-    Otherwise the user is asked, and the `columns`, or else their `cells`, suggest the answer.
+
+def measure_or_ask(
+    options: AuditOptions, measure: roles.Measure | None, columns: Sequence[Hashable], cells: Floats
+) -> roles.Measure:
+    """Return what the scores measure: the user's metric, the table's measure, or only a direction.
+
+    Failing those the user is asked, and the `columns`, or else their `cells`, suggest the answer.
     """
     if measure := roles.measure_of(options, measure):
-        return options.check_direction(measure.higher_is_better, measure.name)
+        options.check_direction(measure.higher_is_better, measure.name)
+        return measure
     if options.higher_is_better is not None:
-        return options.higher_is_better
+        return roles.Measure("score", options.higher_is_better)
     hints = {hint.higher_is_better for hint in map(roles.measure_hint, columns) if hint}
     likely = hints or ([False, True] if ((cells < 0) | (cells > 1)).any() else [True, False])
     answers = [Answer(f"{DIRECTIONS[each]} is better", higher_is_better=each) for each in likely]
@@ -117,8 +127,9 @@ def direction(
 def split_scores(scores: Scores, options: AuditOptions, splits: Sequence[Any] = ()) -> Scores:
     """Return scores on splits, with the effective number of splits if they overlap."""
     n_splits = len(scores.values)
-    folds = folds_in_a_pass(n_splits, options, splits)
-    return replace(scores, n_independent=independent_count(n_splits, folds))
+    if (folds := folds_in_a_pass(n_splits, options, splits)) == n_splits:
+        return scores
+    return replace(scores, n_independent=effective_n_splits(n_splits, folds))
 
 
 def folds_in_a_pass(n_splits: int, options: AuditOptions, splits: Sequence[Any] = ()) -> float:
@@ -140,19 +151,14 @@ def folds_in_a_pass(n_splits: int, options: AuditOptions, splits: Sequence[Any] 
     )
 
 
-def independent_count(n_splits: int, folds: float) -> float | None:
-    """Return the effective number of independent splits, or None if the splits are disjoint."""
-    return None if folds == n_splits else independent_splits(n_splits, folds)
-
-
-def independent_folds(n_splits: int, n_independent: float | None) -> str:
+def describe_folds(n_splits: int, n_independent: float | None) -> str:
     """Return the report's words for what is independent, if scores are on splits."""
     if n_independent is None:
         return f"the {n_splits:,} folds, of which no two test the same example"
     return f"the examples. The {n_splits:,} splits share them, and count as {n_independent:.2g}"
 
 
-def independent_rows(scores: Scores, options: AuditOptions) -> str:
+def describe_rows(scores: Scores, options: AuditOptions) -> str:
     """Return the report's words for what is independent, if scores are on examples."""
     if scores.groups is None:
         return f"the {len(scores.values):,} examples. If some are related, give their group"
@@ -160,7 +166,7 @@ def independent_rows(scores: Scores, options: AuditOptions) -> str:
     return f"the {scores.groups.max() + 1:,} groups{column}"
 
 
-def numbered(groups: Any, n_rows: int) -> Ints:
+def group_codes(groups: Any, n_rows: int) -> Ints:
     """Return each row's group as a number from 0."""
     numbers, distinct = pd.factorize(np.ravel(groups), sort=True)
     if len(numbers) != n_rows or (numbers < 0).any():
@@ -207,8 +213,8 @@ def _one_row_each(scores: Scores, examples: Ints) -> Scores:
         means = scores.values.mean(axis=0, dtype=float)
         values = per_example(scores.values, examples) + (1 - weights) * means
     groups = None if scores.groups is None else scores.groups[firsts]
-    step = scores.step * len(examples) / len(firsts)
-    return replace(scores, values=values, means=means, groups=groups, step=step)
+    size = scores.mistake_size * len(examples) / len(firsts)
+    return replace(scores, values=values, means=means, groups=groups, mistake_size=size)
 
 
 def _usable_rows(grid: Grid, options: AuditOptions, are_folds: bool) -> Bools:
@@ -253,10 +259,10 @@ def _usable_rows(grid: Grid, options: AuditOptions, are_folds: bool) -> Bools:
 
 def _might_win(grid: Grid, rows: Bools, partial: Bools) -> bool:
     """Return whether a candidate with gaps may match the best complete one, on the rows it has."""
-    if grid.truth is not None:
+    if grid.measure is None:
         return bool(partial.any())
     scores = grid.cells if rows.all() else grid.cells[rows]
-    sign = 1 if grid.higher_is_better else -1
+    sign = 1 if grid.measure.higher_is_better else -1
     with np.errstate(invalid="ignore", over="ignore"):
         means = sign * scores.mean(axis=0, dtype=float)
         best = np.where(np.isfinite(means), means, -np.inf).argmax()

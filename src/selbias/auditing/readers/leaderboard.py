@@ -13,6 +13,7 @@ from selbias.auditing.readers import CandidateNames, Reading, grid, roles
 from selbias.auditing.readers.question import Answer, Blank, Question
 from selbias.auditing.readers.table import UNNAMED, Columns, UserTable, is_called, snake_case
 from selbias.auditing.report import count, listing
+from selbias.auditing.scores import effective_n_splits
 from selbias.auditing.single_scores import Share, SingleScores, StandardErrors
 from selbias.errors import InputError
 
@@ -30,7 +31,7 @@ _SD = Blank("SD", "the standard deviation of the score from one example to the n
 
 def read_transposed(table: UserTable, options: AuditOptions) -> Reading:
     """Read a table with a column for each example or fold."""
-    options.allow("a row per candidate", "model_column", "columns", "drop", "folds")
+    options.allow_only("model_column", "columns", "drop", "folds", on="a row per candidate")
     label = table.columns(options.model_column) or roles.label_column(table)
     table.refuse_summaries(label[-1] if label else table.names[0])
     numeric = table.numeric(table.others([*label, *table.matching(UNNAMED)]))
@@ -49,8 +50,8 @@ def read_transposed(table: UserTable, options: AuditOptions) -> Reading:
         _candidates(table, label, columns),
         layout="a row per candidate",
         notes=[f"Examples or folds: {listing(columns)}."],
-        higher_is_better=grid.direction(options, None, columns, cells),
-        splits=columns if is_called(columns[0], roles.ONE_SPLIT) else None,
+        measure=grid.measure_or_ask(options, None, columns, cells),
+        split_names=columns if is_called(columns[0], roles.ONE_SPLIT) else (),
     )
     return grid.read_grid(transposed, options)
 
@@ -70,7 +71,9 @@ def read_leaderboard(
     excluded: Bools | bool = False,
 ) -> Reading:
     """Read one score each. A program's format may name the `measure`, and rows that cannot win."""
-    options.allow("one score per candidate", *NOISE_OPTIONS, "folds", "score", "model_column")
+    options.allow_only(
+        *NOISE_OPTIONS, "folds", "score", "model_column", on="one score per candidate"
+    )
     label = table.columns(options.model_column)
     aside = table.matching(f"{roles.CONTEXT}|{roles.MODEL}|{roles.SETTING}|{roles.SD}|{roles.SE}|n")
     score = roles.score_column(table, options, table.numeric(table.others([*aside, *label])))
@@ -83,7 +86,7 @@ def read_leaderboard(
         n = int(counts.max(where=np.isfinite(counts), initial=2))
         if options.given("se") or options.examples == n or (options.sd and not options.examples):
             unfinished |= counts < n
-            options = options.told(examples=n)
+            options = options.with_implied(examples=n)
 
     scores = table.numbers([score])[:, 0].astype(float)
     was_tried = np.isfinite(scores)
@@ -102,7 +105,7 @@ def read_leaderboard(
         noise, independent = _share(options, scores, measure)
     else:
         raise _about_noise(table, score, scores, measure)
-    higher = grid.direction(options, measure, [score], scores)
+    higher = grid.measure_or_ask(options, measure, [score], scores).higher_is_better
 
     notes = [f"Read {count(len(table), 'candidate')}, as {layout}, with one score each in {score}."]
     notes += [f"The {n} is {getattr(options, n)}." for n in ("sd", "se") if options.given(n)]
@@ -176,7 +179,7 @@ def _standard_errors(
 ) -> tuple[StandardErrors, str]:
     """Return the noise that `se` or `sd` gives, and what is taken to be independent."""
     kind, other = ("sd", "se") if options.given("sd") else ("se", "sd")
-    options.forbid(f"a score whose {kind} is given", other, "positives", "percent")
+    options.forbid(other, "positives", "percent", on=f"a score whose {kind} is given")
     given, scored = getattr(options, kind), np.isfinite(scores)
     spread = np.full(len(table), pd.to_numeric(str(options.sd), errors="coerce"))
     if is_column := np.isnan(spread).all():
@@ -185,15 +188,12 @@ def _standard_errors(
     if not is_valid[scored].all():
         raise InputError(f"{flag(kind)} needs a positive number by each score. {given} lacks one.")
 
-    n = _sample_size(options, kind, bool(is_column))
-    n_independent = grid.independent_count(n, options.folds or n)
+    n, folds = _sample_size(options, kind, bool(is_column)), options.folds
+    n_independent = effective_n_splits(n, folds) if folds and folds != n else None
     errors = spread * np.sqrt((n if kind == "se" else 1) / (n_independent or n))
-    what = grid.independent_folds(n, n_independent) if options.folds else f"the {n:,} examples"
-    if not (is_column or options.folds):
-        return StandardErrors(errors, None), what
-    if measure and (scores == scores.clip(*measure.limits))[scored].all():
-        return StandardErrors(errors, n, measure.limits), what
-    return StandardErrors(errors, n), what
+    what = grid.describe_folds(n, n_independent) if folds else f"the {n:,} examples"
+    limits = measure.range_of(scores) if measure else None
+    return StandardErrors(errors, n if is_column or folds else None, limits), what
 
 
 def _sample_size(options: AuditOptions, kind: str, is_column: bool) -> int:
@@ -220,7 +220,7 @@ def _sample_size(options: AuditOptions, kind: str, is_column: bool) -> int:
 
 def _share(options: AuditOptions, scores: Floats, measure: roles.Measure) -> tuple[Share, str]:
     """Return the binomial noise of a share of examples, and what is taken to be independent."""
-    options.forbid(f"one {measure.name} for each candidate, without its sd or se", "folds")
+    options.forbid("folds", on=f"one {measure.name} for each candidate, without its sd or se")
     whole, n, positives = 100 if options.percent else 1, options.examples, options.positives
     if len(outside := scores[(scores < 0) | (scores > whole)]):
         reason = f"{outside[0]:g} is no {measure.name} between 0 and {whole}."
@@ -230,7 +230,7 @@ def _share(options: AuditOptions, scores: Floats, measure: roles.Measure) -> tup
     if n is None:
         raise Question(reason, Answer(examples=EXAMPLES))
     if measure.name != "roc_auc":
-        options.forbid(measure.name, "positives")
+        options.forbid("positives", on=measure.name)
         return Share(n, whole), f"the {n:,} examples behind each {measure.name}"
 
     if positives is None:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -57,6 +58,7 @@ class SearchResults(NamedTuple):
     """`(n_splits, n_candidates)`, with NaN for a failure."""
     candidates: CandidateNames
     notes: list[str]
+    measure: roles.Measure | None
 
 
 def _read_cv_results(table: UserTable, options: AuditOptions) -> Reading:
@@ -91,7 +93,8 @@ def search_results(table: UserTable, options: AuditOptions, refit: Any = None) -
         if len(has_split.drop_duplicates()) > 1:
             raise InputError("The files differ in their splits or scorers. They must share both.")
     settings = roles.settings_of(table, "param_.+|n_features")
-    return SearchResults(scorer, scores, search_candidates(labels, settings, files), notes)
+    candidates = search_candidates(labels, settings, files)
+    return SearchResults(scorer, scores, candidates, notes, roles.measure_called(scorer))
 
 
 def search_candidates(
@@ -113,24 +116,25 @@ def read_folds(
     n_splits, n_candidates = results.scores.shape
     if n_splits == 1:
         table = pd.DataFrame({"candidate": range(n_candidates), results.scorer: results.scores[0]})
-        told = options.told(score=results.scorer, higher_is_better=True)
-        reading = read_leaderboard(UserTable(table), told, "a search with a single hold-out")
+        implied = options.with_implied(score=results.scorer, higher_is_better=True)
+        reading = read_leaderboard(UserTable(table), implied, "a search with a single hold-out")
         return reading._replace(candidates=results.candidates, notes=reading.notes + results.notes)
 
-    options.allow("the folds of a search", "score", "folds")
-    options.forbid("the folds of a search", "metric")
+    options.allow_only("score", "folds", on="the folds of a search")
+    options.forbid("metric", on="the folds of a search")
     scores = scores or grid.split_scores(Scores(results.scores), options)
+    scores = replace(scores, limits=results.measure and results.measure.range_of(results.scores))
     notes = [
         f"Read {count(n_splits, 'split')} of {count(n_candidates, 'candidate')}, as cv_results_.",
         f"The score is test_{results.scorer}. Splits stand in for examples, so the margin is wide.",
     ]
-    independent = grid.independent_folds(n_splits, scores.n_independent)
+    independent = grid.describe_folds(n_splits, scores.n_independent)
     return Reading(scores, results.candidates, notes + results.notes, independent)
 
 
 def read_study(study: Any, options: AuditOptions) -> Reading:
     """Read an Optuna study, which knows its direction and may know its metric's name."""
-    options.forbid("a study", "where", "ignore")
+    options.forbid("where", "ignore", on="a study")
     objectives = study.metric_names or [f"values_{i}" for i in range(len(study.directions))]
     if options.score is None and len(objectives) > 1:
         raise which_one(
@@ -145,8 +149,8 @@ def read_study(study: Any, options: AuditOptions) -> Reading:
         | {f"system_attrs_{key}": value for key, value in trial.system_attrs.items()}
         for trial in study.get_trials(deepcopy=False)
     ]
-    told = options.told(score=score, higher_is_better=higher)
-    return _read_trials(UserTable(pd.DataFrame(trials)), told)
+    implied = options.with_implied(score=score, higher_is_better=higher)
+    return _read_trials(UserTable(pd.DataFrame(trials)), implied)
 
 
 def _read_trials(table: UserTable, options: AuditOptions) -> Reading:
@@ -158,14 +162,16 @@ def _read_trials(table: UserTable, options: AuditOptions) -> Reading:
         cells = [re.sub(r"np\.\w+", "", str(cell)) for cell in table.frame[name]]
         numbers = [re.findall(r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)", cell) for cell in cells]
         infeasible |= [any(float(each) > 0 for each in own) for own in numbers]
-    told = options.told(score=score, model_column=options.model_column or table.matching("number"))
-    return read_leaderboard(table, told, "Optuna's trials", measure, infeasible)
+    implied = options.with_implied(
+        score=score, model_column=options.model_column or table.matching("number")
+    )
+    return read_leaderboard(table, implied, "Optuna's trials", measure, infeasible)
 
 
 def _read_runs(program: str, table: UserTable, options: AuditOptions) -> Reading:
     """Read an experiment tracker's runs. MLflow's `search_runs` marks the metrics' columns."""
     if metrics := table.matching("metrics_.+"):
-        options = options.told(score=roles.score_column(table, options, metrics))
+        options = options.with_implied(score=roles.score_column(table, options, metrics))
     measure = roles.measure_called(snake_case(options.score).removeprefix("metrics_"))
     return read_leaderboard(table, options, f"{program} runs", measure)
 
@@ -186,15 +192,17 @@ def _read_tidymodels(table: UserTable, options: AuditOptions) -> Reading:
         measure = roles.Measure(metric, is_called(metric, _YARDSTICK_GAINS))
 
     score, errors = table.matching("mean|estimate")[0], table.matching("std_err")
-    options = options.told(metric=None, score=score, model_column=table.matching("wflow_id|config"))
+    options = options.with_implied(
+        metric=None, score=score, model_column=table.matching("wflow_id|config")
+    )
     if splits := table.matching("id|id2"):
         if len(splits) == 2 and options.folds is None:  # The repeat, and the fold.
-            options = options.told(folds=max(2, table.n_distinct(splits[1])))
-        told = options.told(example_column=splits, rows="folds")
-        return read_records(table, told, "tidymodels' metrics", measure)
+            options = options.with_implied(folds=max(2, table.n_distinct(splits[1])))
+        implied = options.with_implied(example_column=splits, rows="folds")
+        return read_records(table, implied, "tidymodels' metrics", measure)
     if table.filled(errors).any():  # A single validation set has none.
         n_splits = int(np.nan_to_num(table.numbers(table.matching("n")), posinf=0).max(initial=2))
-        options = options.told(se=errors[0], folds=grid.folds_in_a_pass(n_splits, options))
+        options = options.with_implied(se=errors[0], folds=grid.folds_in_a_pass(n_splits, options))
     return read_leaderboard(table, options, "tidymodels' metrics", measure)
 
 
@@ -220,8 +228,8 @@ def _read_harness(table: UserTable, options: AuditOptions) -> Reading:
     score = roles.score_column(table, options, metrics)
     measure = roles.Measure(str(score), True) if score in _HARNESS_GAINS else None
     table = table.without(table.others([*example, score, "filter", "doc_hash", "target"]))
-    told = options.told(score=score, example_column=example)
-    reading = read_records(table, told, "lm-evaluation-harness's samples", measure)
+    implied = options.with_implied(score=score, example_column=example)
+    reading = read_records(table, implied, "lm-evaluation-harness's samples", measure)
     if score == "perplexity":
         reading.notes.append("Each score is a log-likelihood: the perplexity is exp(-score).")
     return reading

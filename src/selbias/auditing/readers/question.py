@@ -1,10 +1,11 @@
 """The question that a reader asks, and the search for complete calls that answer it.
 
-A reader asks for one thing at a time. `asking` tries each suggested answer on the table and adds
-what the reader asks next, so that every call that the user sees is complete.
+A reader asks for one thing at a time. `read_or_ask` tries each suggested answer on the table and
+adds what the reader asks next, so that every call that the user sees is complete.
 """
 
 import textwrap
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,8 +13,8 @@ from typing import Any, NamedTuple
 from selbias.auditing.options import AuditOptions
 from selbias.auditing.readers import Reading
 from selbias.auditing.readers.table import UserTable
-from selbias.auditing.report import count, printable, wrapped
-from selbias.errors import InputError
+from selbias.auditing.report import count, wrapped
+from selbias.errors import InputError, printable
 
 MOST_ANSWERS = 4
 
@@ -92,7 +93,7 @@ def which_one(reason: str, option: str, choices: Iterable[Hashable]) -> Question
     return Question(reason, *(Answer(f"you chose by {name}", **{option: name}) for name in choices))
 
 
-def asking(read: Callable[..., Reading], data: Any, options: AuditOptions) -> Reading:
+def read_or_ask(read: Callable[..., Reading], data: Any, options: AuditOptions) -> Reading:
     """Return `read(data, options)`, or raise its question with every answer made complete."""
     faults: list[InputError] = []
     tried: list[dict[str, Any]] = [{}]
@@ -107,7 +108,7 @@ def asking(read: Callable[..., Reading], data: Any, options: AuditOptions) -> Re
         try:
             read(data, AuditOptions.parse(filled))
         except Question as question:
-            yield from _round_robin([completions(answer + each) for each in question.answers])
+            yield from _round_robin(completions(answer + each) for each in question.answers)
         except InputError as fault:
             faults.append(fault)
         else:
@@ -116,7 +117,7 @@ def asking(read: Callable[..., Reading], data: Any, options: AuditOptions) -> Re
     try:
         return read(data, options)
     except Question as question:
-        answers = _round_robin([completions(each) for each in question.answers])
+        answers = _round_robin(map(completions, question.answers))
         question.answers = list(islice(answers, 1))
         if faults and not question.answers:
             raise faults[0] from None
@@ -127,12 +128,13 @@ def asking(read: Callable[..., Reading], data: Any, options: AuditOptions) -> Re
         raise
 
 
-def _round_robin(queues: list[Iterator[Answer]]) -> Iterator[Answer]:
-    """Yield the first answer of each queue, then the second of each, and so on."""
-    for queue in queues:
-        if answer := next(queue, None):
+def _round_robin(branches: Iterable[Iterator[Answer]]) -> Iterator[Answer]:
+    """Yield the first answer of each branch, then the second of each, and so on."""
+    queue = deque(branches)
+    while queue:
+        if answer := next(branch := queue.popleft(), None):
             yield answer
-            queues.append(queue)
+            queue.append(branch)
 
 
 def _preview(table: UserTable) -> str:

@@ -1,7 +1,8 @@
 """Records: a row for each candidate and example or fold. Several files are read as records too."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,15 @@ FEWEST_GROUPS = 5
 """A column with fewer values is not asked about as a group, whatever it is called."""
 
 
+class RowKeys(NamedTuple):
+    """The place of each record among the rows of a grid."""
+
+    rows: Ints
+    examples: Ints | None = None
+    """Each record's example, if some were scored several times."""
+    split_names: Sequence[str] = ()
+
+
 def read_records(
     table: UserTable,
     options: AuditOptions,
@@ -25,7 +35,9 @@ def read_records(
     measure: roles.Measure | None = None,
 ) -> Reading:
     """Read records. A program's format may name the `layout` and the `measure`."""
-    options.allow(layout, *grid.GRID_OPTIONS, "score", "columns", "model_column", "example_column")
+    options.allow_only(
+        *grid.GRID_OPTIONS, "score", "columns", "model_column", "example_column", on=layout
+    )
     if any(map(pd.api.types.is_list_like, [options.truth, options.group])):
         raise InputError("Records need their truth and groups in columns. Give the columns' names.")
     group, truth = table.column_if_named(options.group), table.column_if_named(options.truth)
@@ -39,24 +51,23 @@ def read_records(
     # Find each record's column and row in the grid.
     columns, unused = table.codes(model), table.others([*model, *example, *truth, value])
     if example:  # Examples may be numbered afresh in each group.
-        rows, examples, splits = row_keys(table, options, model, [*example, *group], unused)
+        keys = row_keys(table, options, model, [*example, *group], unused)
     else:
-        rows, examples, splits = _in_order(columns, options), None, None
-    if not group and splits is None:
-        ask_about_groups(table, options, unused, rows if examples is None else examples)
-    firsts = np.unique(rows, return_index=True)[1]
+        keys = RowKeys(_in_order(columns, options))
+    firsts = np.unique(keys.rows, return_index=True)[1]
     for name in {*truth, *table.matching("doc_hash|target")} - {value}:
-        _refuse_other_examples(table, name, firsts[rows])
-    if not truth:
-        if splits is None and not group and grid.has_fractions(values):
-            splits = _unnamed_splits(options, model, example, len(firsts))
-        if splits is not None or options.folds or options.rows == "folds":
-            values = np.where(roles.unfinished_rows(table), np.nan, values)
+        _refuse_other_examples(table, name, firsts[keys.rows])
+    if not (group or grid.rows_are_folds(options, keys.split_names)):
+        ask_about_groups(table, options, unused, keys)
+        if not truth and options.rows != "examples" and grid.has_fractions(values):
+            options = options.with_implied(rows=_examples_or_folds(model, example, len(firsts)))
+    if not truth and grid.rows_are_folds(options, keys.split_names):
+        values = np.where(roles.unfinished_rows(table), np.nan, values)
 
     shape = len(firsts), int(columns.max()) + 1
     grid.check_size(*shape)
     cells = np.full(shape, np.nan, np.result_type(values, float))
-    cells[rows, columns] = values
+    cells[keys.rows, columns] = values
     candidates = roles.named_by(table, model, np.unique(columns, return_index=True)[1])
     if not (candidates.named_by or candidates.settings):
         _refuse_misspellings(list(compress(candidates.labels, np.bincount(columns) < len(firsts))))
@@ -72,11 +83,11 @@ def read_records(
         candidates,
         layout,
         notes,
-        higher_is_better=bool(truth) or grid.direction(options, measure, [value], cells),
+        measure=None if truth else grid.measure_or_ask(options, measure, [value], cells),
         truth=table.cells(truth)[firsts, 0] if truth else None,
         groups=table.frame[group[0]].iloc[firsts] if group else None,
-        examples=None if examples is None else examples[firsts],
-        splits=splits,
+        examples=None if keys.examples is None else keys.examples[firsts],
+        split_names=keys.split_names,
     )
     return grid.read_grid(pivoted, options)
 
@@ -99,8 +110,8 @@ def example_columns(table: UserTable, options: AuditOptions, taken: Columns) -> 
 
 def row_keys(
     table: UserTable, options: AuditOptions, model: Columns, keys: Columns, unused: Columns
-) -> tuple[Ints, Ints | None, list[str] | None]:
-    """Return each record's row in the grid, its example if some repeat, and any splits' names.
+) -> RowKeys:
+    """Return the place of each record in the grid.
 
     `model` names the candidate and `keys` the example or fold. Records that agree in both are
     repeats if a column such as `repeat` tells them apart, or if all are equally many and none of
@@ -115,23 +126,24 @@ def row_keys(
         _ask_about_duplicates(table, options, model, keys, unused)
         rows = _occurrence(table.codes([*model, *keys])) * (rows.max() + 1) + rows
     elif example == keys:
-        return rows, None, None
+        return RowKeys(rows)
 
     examples = table.codes(example, sort=True)
-    repeats = examples if example and examples.max() < rows.max() else None
+    found = RowKeys(rows, examples if example and examples.max() < rows.max() else None)
     if examples.max() >= grid.MOST_PLAIN_FOLDS:  # Fewer, beside repeats, may be the folds.
-        return rows, repeats, None
+        return found
     cells = table.frame[keys].drop_duplicates().to_numpy(object)
-    return rows, repeats, ["/".join(map("{}_{}".format, keys, row)) for row in cells]
+    return found._replace(split_names=["/".join(map("{}_{}".format, keys, x)) for x in cells])
 
 
 def ask_about_groups(
-    table: UserTable, options: AuditOptions, unused: Columns, examples: Ints
+    table: UserTable, options: AuditOptions, unused: Columns, keys: RowKeys
 ) -> None:
-    """Ask about an unused column whose values are each shared by several of the rows' `examples`.
+    """Ask about an unused column whose values are each shared by several examples.
 
     It must be named like a group or an id, or else be text that recurs in each repeat.
     """
+    examples = keys.rows if keys.examples is None else keys.examples
     splits, suspects = roles.split_columns(table), table.matching(f"{roles.GROUP}|{roles.ID}")
     if splits:
         suspects += [n for n in unused if not table.numeric([n]) and table.is_key(n, *splits)]
@@ -198,19 +210,12 @@ def _occurrence(codes: Ints) -> Ints:
     return pd.Series(codes).groupby(codes).cumcount().to_numpy()
 
 
-def _unnamed_splits(
-    options: AuditOptions, model: Columns, example: Columns, n_rows: int
-) -> list[str] | None:
-    """Return `[]` if fractional scores are to be read as folds, and None if as examples.
-
-    If neither an option nor a column says which, a few are taken as folds, for that gives the same
-    interval. About more, the user is asked.
-    """
-    are_named = any(is_called(name, f"{roles.EXAMPLE}|.+_id|qid") for name in example)
-    if are_named or options.folds or options.rows in ("examples", "folds"):
-        return None
+def _examples_or_folds(model: Columns, example: Columns, n_rows: int) -> str:
+    """Return what fractional scores are on, or ask. For a few, both give the same interval."""
+    if any(is_called(name, f"{roles.EXAMPLE}|.+_id|qid") for name in example):
+        return "examples"
     if n_rows <= grid.MOST_PLAIN_FOLDS:
-        return []
+        return "folds"
     named = Answer(model_column=[name for name in model if name != FILE] or None)
     raise Question(
         "No column says whether these scores are on examples or on folds.",

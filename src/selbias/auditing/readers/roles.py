@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from selbias.arrays import Bools, Ints
+from selbias.arrays import Bools, Floats, Ints
 from selbias.auditing.metrics import METRICS, SHARE, find_metric
 from selbias.auditing.options import AuditOptions
 from selbias.auditing.readers import CandidateNames
@@ -52,7 +52,12 @@ class Measure(NamedTuple):
 
     name: str
     higher_is_better: bool
-    limits: tuple[float, float] = (-np.inf, np.inf)
+    limits: tuple[float, float] | None = None
+
+    def range_of(self, scores: Floats) -> tuple[float, float] | None:
+        """Return the limits, unless these scores lie outside them, as percentages do."""
+        fits = self.limits and not ((scores < self.limits[0]) | (scores > self.limits[1])).any()
+        return self.limits if fits else None
 
 
 _MEASURES = {
@@ -68,7 +73,7 @@ def measure_called(name: Hashable) -> Measure | None:
     """Return the measure of exactly this name. As in scikit-learn, `neg_` negates a loss."""
     text = snake_case(name)
     if text.startswith("neg_") and (loss := measure_called(text.removeprefix("neg_"))):
-        return Measure(f"neg_{loss.name}", True, (-loss.limits[1], -loss.limits[0]))
+        return Measure(f"neg_{loss.name}", True, loss.limits and (-loss.limits[1], -loss.limits[0]))
     metric = find_metric(text)
     return _MEASURES.get(metric.name if metric else text)
 

@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from selbias.arrays import Bools, Floats, Ints
-from selbias.auditing.report import printable
-from selbias.errors import InputError, choose
+from selbias.errors import InputError, choose, printable
 
 Columns = list[Hashable]
 

@@ -8,10 +8,9 @@ import pandas as pd
 
 from selbias.arrays import Bools
 from selbias.auditing.options import AuditOptions, flag
-from selbias.auditing.readers import CandidateNames, Reading, roles
-from selbias.auditing.readers.grid import GRID_OPTIONS, Grid, direction, read_grid
+from selbias.auditing.readers import CandidateNames, Reading, grid, roles
 from selbias.auditing.readers.question import Answer, Question
-from selbias.auditing.readers.records import ask_about_groups, row_keys
+from selbias.auditing.readers.records import RowKeys, ask_about_groups, row_keys
 from selbias.auditing.readers.table import UNNAMED, Columns, UserTable, is_called
 from selbias.auditing.report import listing
 from selbias.errors import InputError
@@ -19,8 +18,8 @@ from selbias.errors import InputError
 
 def read_array(cells: Any, options: AuditOptions) -> Reading:
     """Read an array. By default a row is an example, and higher is better."""
-    options.allow("an array", *GRID_OPTIONS)
-    options.forbid("an array", "where", "ignore")
+    options.allow_only(*grid.GRID_OPTIONS, on="an array")
+    options.forbid("where", "ignore", on="an array")
     if cells.ndim not in (1, 2) or options.rows == "records":
         raise InputError(f"The array has shape {cells.shape}. Give examples x candidates.")
     for name, given in (("group", options.group), ("truth", options.truth)):
@@ -35,24 +34,28 @@ def read_array(cells: Any, options: AuditOptions) -> Reading:
         except (TypeError, ValueError) as error:
             reason = f"The scores are not numbers ({error})."
             raise InputError(f"{reason} For predictions, give truth= and metric=.") from None
-    higher = options.truth is not None or _direction_of_array(cells, options)
+    measure = _measure_of_array(cells, options) if options.truth is None else None
     candidates = CandidateNames(list(range(cells.shape[1])), noun)
-    grid = Grid(cells, candidates, "an array", [], higher, options.truth, options.group)
-    return read_grid(grid, options)
+    wide = grid.Grid(cells, candidates, "an array", [], measure, options.truth, options.group)
+    return grid.read_grid(wide, options)
 
 
-def _direction_of_array(cells: Any, options: AuditOptions) -> bool:
-    """Return whether higher is better. Whole numbers or a metric may mean a forgotten truth."""
+def _measure_of_array(cells: Any, options: AuditOptions) -> roles.Measure:
+    """Return what an array measures. Whole numbers or a metric may mean a forgotten truth."""
     is_doubtful = options.metric or (cells.dtype.kind in "iu" and cells.max(initial=0) > 1)
     if is_doubtful and not options.given("rows", "folds", "higher_is_better"):
         answers = [Answer(f"they are scores on {n}", rows=n) for n in ("examples", "folds")]
         raise Question("If these are predictions, give truth= and metric=.", *answers)
-    return direction(options if is_doubtful else options.higher_by_default(), None, [], cells)
+    return grid.measure_or_ask(
+        options if is_doubtful else options.higher_by_default(), None, [], cells
+    )
 
 
 def read_wide(table: UserTable, options: AuditOptions) -> Reading:
     """Read a table in which every column that has no other role is a candidate."""
-    options.allow("a column per candidate", *GRID_OPTIONS, "example_column", "columns", "keep")
+    options.allow_only(
+        *grid.GRID_OPTIONS, "example_column", "columns", "keep", on="a column per candidate"
+    )
     if options.truth is None or table.is_key(table.names[0]):  # A class may be called "average".
         table.refuse_summaries(table.names[0])
     group, truth = table.column_if_named(options.group), table.column_if_named(options.truth)
@@ -63,16 +66,14 @@ def read_wide(table: UserTable, options: AuditOptions) -> Reading:
 
     named = [*group, *truth, *table.columns(options.columns), *table.columns(options.keep)]
     keys = table.columns(options.example_column) or _row_labels(table, table.others(named))
-    examples = splits = None
+    rows = RowKeys(np.arange(len(table)))
     if keys:
-        models = table.matching(roles.MODEL)
-        _, examples, splits = row_keys(table, options, [], [*keys, *group], models)
-    if options.group is None and splits is None:
-        rows = np.arange(len(table)) if examples is None else examples
+        rows = row_keys(table, options, [], [*keys, *group], table.matching(roles.MODEL))
+    if options.group is None and not grid.rows_are_folds(options, rows.split_names):
         ask_about_groups(table, options, table.others([*named, *keys]), rows)
 
     taken = [*group, *truth, *keys, *table.matching(UNNAMED)]
-    if splits or examples is not None:
+    if rows.split_names or rows.examples is not None:
         taken += roles.split_columns(table)
     truths = table.cells(truth)[:, 0] if truth else options.truth
     columns, cells = _competing(table, options, table.others(taken), truths)
@@ -82,18 +83,18 @@ def read_wide(table: UserTable, options: AuditOptions) -> Reading:
     unused = table.others([*columns, *group, *truth])
     notes = [f"Not candidates: {listing(unused)}."] if unused else []
     are_numbered = all(str(name).isdecimal() for name in columns)
-    grid = Grid(
+    wide = grid.Grid(
         cells,
         CandidateNames(columns, "column" if are_numbered else None),
         layout="a column per candidate",
         notes=notes + [f"The truth is in {name}." for name in truth],
-        higher_is_better=truths is not None or direction(options, None, columns, cells),
+        measure=grid.measure_or_ask(options, None, columns, cells) if truths is None else None,
         truth=truths,
         groups=table.frame[group[0]] if group else options.group,
-        examples=examples,
-        splits=splits,
+        examples=rows.examples,
+        split_names=rows.split_names,
     )
-    return read_grid(grid, options)
+    return grid.read_grid(wide, options)
 
 
 def _row_labels(table: UserTable, free: Columns) -> Columns:
@@ -111,7 +112,7 @@ def _competing(
     """Return the candidates' columns and cells. A column that raises a doubt is asked about."""
     read = table.numbers if truth is None else table.cells
     if columns := table.columns(options.columns):
-        options.forbid("the columns that are named", "keep")
+        options.forbid("keep", on="the columns that are named")
         return columns, read(columns)
     takes_text = truth is not None and np.asarray(truth).dtype.kind in "OU"
     if not (columns := free if takes_text else table.numeric(free)):

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, model_validator
 
 from selbias.errors import InputError
 from selbias.experiment import Claim, Experiment, Numbers, Step
@@ -59,8 +59,6 @@ class Tuning(Experiment):
     }
     _keeps_going: ClassVar[bool] = True
     _default_figure: ClassVar[Mapping[str, Any]] = {"one_scale": False}
-    _sklearn_config: dict[str, Any] = PrivateAttr({})
-    """The result of `sklearn.set_config` as a study starts, which travels to the workers."""
 
     def simulate_one(self, rng: Generator) -> Numbers:
         with self._new_search(rng) as search:
@@ -129,6 +127,13 @@ class Tuning(Experiment):
         return isinstance(self.search, str)
 
     @cached_property
+    def _sklearn_config(self) -> dict[str, Any]:
+        """The result of `sklearn.set_config` at the trial run, which travels to the workers."""
+        from sklearn import get_config
+
+        return dict(get_config())
+
+    @cached_property
     def _population(self) -> "Population":
         from selbias.experiments.tuning.population import Population
 
@@ -157,9 +162,6 @@ class Tuning(Experiment):
 
     def _try_out(self) -> None:
         """Refuse a search whose splits have no truth here, or that fails on every draw."""
-        from sklearn import get_config
-
-        self._sklearn_config = get_config()
         for seed in range(TRIAL_DRAWS):
             rng = np.random.default_rng(seed)
             try:
