@@ -87,6 +87,24 @@ def test_a_stopped_command_leaves_no_worker_and_carries_on(stop, command):
     assert_same(selbias.load("out"), selbias.run("slow.py:Slow", runs=60_000, workers=1))
 
 
+LARGE_RESULTS = """\
+    import numpy as np
+    from contextlib import closing
+    from selbias.engine.pool import Pool
+
+    for _ in range(3):
+        with closing(Pool(2)) as pool, closing(pool.map(np.ones, [2 * 10**6] * 99)) as results:
+            print(len(next(results)))
+    """
+
+
+def test_workers_that_are_stopped_while_they_send_results_leave_nothing_hanging():
+    """Nearly all of these workers' time goes into sending."""
+    write("mine.py", LARGE_RESULTS)
+    done = subprocess.run([sys.executable, "mine.py"], capture_output=True, timeout=60)
+    assert (done.returncode, done.stdout) == (0, b"2000000\n" * 3)
+
+
 def dying(times):
     parent = os.getpid()
 

@@ -27,12 +27,16 @@ T = TypeVar("T")
 RESTARTS = 2
 IDLE_SECONDS = 300
 """The time for which processes wait for another study."""
+SEND_SECONDS = 3
+"""The time that a stopped worker gets to finish sending. loky waits for ever on half a result."""
 
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 _idle: dict[tuple[int, int | None], "_Processes"] = {}
 """The processes that earlier pools have left, by parent process and number of workers."""
 _loaded: dict[Path, Any] = {}
 """The shared arguments of the latest pool, as a worker has loaded them."""
+_between_calls = threading.Lock()
+"""A lock that a worker holds while it is idle or sending a result."""
 
 
 def configured_backend() -> Any:
@@ -158,8 +162,10 @@ def _set_up_worker(
         wait([lifeline])
         for file in _loaded:
             file.unlink(missing_ok=True)
+        _between_calls.acquire(timeout=SEND_SECONDS)
         os._exit(1)
 
+    _between_calls.acquire()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent.
     threading.Thread(target=end_with_the_parent, daemon=True).start()
     parallel_config("threading")  # For joblib within the experiment, as under `Parallel`.
@@ -170,10 +176,14 @@ def _set_up_worker(
 def _call(function: Callable[..., T], item: Any, shared_file: Path) -> T:
     from joblib import load
 
-    if shared_file not in _loaded:
-        _loaded.clear()
-        _loaded[shared_file] = load(shared_file, mmap_mode="c")
-    return function(item, *_loaded[shared_file])
+    _between_calls.release()
+    try:
+        if shared_file not in _loaded:
+            _loaded.clear()
+            _loaded[shared_file] = load(shared_file, mmap_mode="c")
+        return function(item, *_loaded[shared_file])
+    finally:
+        _between_calls.acquire()
 
 
 @contextmanager
