@@ -4,7 +4,7 @@ import numpy as np
 
 import selbias
 from benchmarks.race import seconds_per_run, timed
-from selbias.engine.streams import Cell
+from selbias.engine.cell import Cell
 from selbias.parameters import describe
 from selbias.study.catalogue import built_in
 

@@ -97,13 +97,15 @@ def run(
     if not out:
         return simulate(study, keep, resources)
 
-    narrowed = [f"keep={','.join(keep)}"] if keep and keep is not True else []
-    path = default_folder(study, *narrowed) if out is True else Path(out)
+    only = keep if isinstance(keep, tuple) else ()
+    suffix = [f"keep={','.join(only)}"] if only else []
+    path = default_folder(study, *suffix) if out is True else Path(out)
     pictures = file_names(study.file.figure) or _USUAL_PICTURES
     with Folder.claim(path) as folder:
-        folder.check(["summary.csv", "convergence.csv", "distribution.csv", *[RUNS] * bool(keep)])
+        folder.check(["summary.csv", "convergence.csv", "distribution.csv"])
+        folder.check([RUNS] if keep else [])
         folder.check(f"{name}.{options.format}" for name in pictures if figures)
-        if not fresh and (held := _would_be_lost(folder, study, keep)):
+        if not fresh and (held := _would_be_lost(folder, study, only)):
             raise InputError(
                 f"{path} holds {held}. Choose another --out, or add --fresh to replace it."
             )
@@ -114,9 +116,9 @@ def run(
             result = folder.store(result, fresh=fresh)
         if figures:
             with progress("Drawing"):
-                from selbias.plots.figures import picture_writers
+                from selbias.plots.figures import figure_writers
 
-                folder.add(picture_writers(result, options.format, options.style))
+                folder.add(figure_writers(result, options.format, options.style))
     assert folder.about
     return replace(result, about=folder.about)
 
@@ -134,14 +136,14 @@ def simulate(study: Study, keep: Keep, resources: Resources) -> Result:
     return replace(result, about=about, tables=tables, kept=result.kept if keep else None)
 
 
-def _would_be_lost(folder: Folder, study: Study, keep: Keep) -> str | None:
-    """What this study must not overwrite in a folder: another's result, or kept runs."""
+def _would_be_lost(folder: Folder, study: Study, only: tuple[str, ...]) -> str | None:
+    """What the study must not overwrite: another's result, or kept runs outside `only`."""
     if not (about := folder.about) or "summary" not in about.tables:
         return None
     if (about.experiment, _file_in(about.source)) != (study.name, _file_in(study.source)):
         return f"the result of {about.source}"
-    if keep and keep is not True and RUNS in about.files:
-        wanted = set(map(plain_name, outcomes_to_keep(study).union(keep)))
+    if only and RUNS in about.files:
+        wanted = set(map(plain_name, outcomes_to_keep(study).union(only)))
         left_out = sorted(x for x in outcomes_in(folder.path / RUNS) if plain_name(x) not in wanted)
         return f"runs of {', '.join(left_out)} that this would not keep" if left_out else None
     return None

@@ -25,7 +25,7 @@ from selbias.engine.compute import Resources
 from selbias.engine.pool import Pool
 from selbias.lecture import interactive
 from selbias.lecture.gallery import FRONT_PAGE, lecture, load_all, pages
-from selbias.plots.figures import picture_writers, specs_of
+from selbias.plots.figures import figure_writers, specs_of
 from selbias.progress import progress
 from selbias.results.folder import ABOUT, Folder, load, read_about
 from selbias.results.result import Result
@@ -116,7 +116,7 @@ def _publish(result: Result, path: Path) -> None:
         same_tables = folder.about and folder.about.tables.keys() == result.tables.keys()
         if not (same_tables and folder.holds(result, result.tables)):
             folder.store(result)
-        writers = picture_writers(load(path), "png", "paper")  # Always of the stored numbers.
+        writers = figure_writers(load(path), "png", "paper")  # Always of the stored numbers.
         folder.add({name: partial(_write_if_new, writers[name], path / name) for name in writers})
 
 
@@ -134,7 +134,7 @@ def _draw(
     result: Result, out: Path, look: Look, only: list[str] | None = None, prefix: str = ""
 ) -> None:
     out.mkdir(parents=True, exist_ok=True)
-    for name, write in picture_writers(result, look.format, look.style, only).items():
+    for name, write in figure_writers(result, look.format, look.style, only).items():
         write(out / f"{prefix}{name}")
 
 

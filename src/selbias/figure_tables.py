@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from selbias.engine.batch import Goal, simulate_batch
+from selbias.engine.cell import Cell
 from selbias.engine.simulate import OneThread, routing_warnings
-from selbias.engine.streams import Cell
 from selbias.errors import InputError, RunError, blame, choose
 from selbias.experiment import OVERALL, Claim, series_name
-from selbias.plots.placement import ASKED_FOR, Placement
+from selbias.plots.placement import EXPLICIT_LIMIT, Placement
 from selbias.results.result import About, Result
 from selbias.results.summary import settings_table
 from selbias.study.figure_spec import FigureSpec
@@ -46,7 +46,7 @@ def check_figures(study: Study) -> None:
         with _simulating(study) as cells:
             _, steps = _explained(next(cells), 0)
         if not drawable(steps):
-            problem = f"{study.kind.__name__} has no scores and no curves to draw."
+            problem = f"{study.experiment_class.__name__} has no scores and no curves to draw."
             raise InputError(f"{problem} Remove the replay figure.")
 
 
@@ -138,7 +138,7 @@ def _check_placement(study: Study, figure: FigureSpec, claims: list[Claim]) -> N
     figure = figure.spelled(list(cells.columns), ())
     where = {name: wanted for name, wanted in figure.where.items() if name in (*cells, "cell")}
     figure = figure.replace(outcomes=outcomes, where=where, claim=None)
-    Placement(rows.assign(level=OVERALL), figure, study.file.varied(), claims).parts(ASKED_FOR)
+    Placement(rows.assign(level=OVERALL), figure, study.file.varied(), claims).parts(EXPLICIT_LIMIT)
 
 
 def _samples(study: Study) -> Tables:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from selbias.engine.streams import Cell
+from selbias.engine.cell import Cell
 from selbias.errors import InputError, printable
 from selbias.figure_tables import OneRun
 from selbias.results.folder import Folder, default_folder
@@ -62,7 +62,7 @@ class Story(OneRun):
         if figure is None or (figure.run != "typical" and figure.run >= MAX_RUNS):
             raise InputError(f'run={run}: give a number from 0 to {MAX_RUNS - 1:,}, or "typical".')
         super().__init__(study, figure.replace(name=f"run-{figure.run}"))
-        self._no_picture = f"{study.kind.__name__} has no picture of a run."
+        self._no_picture = f"{study.experiment_class.__name__} has no picture of a run."
 
     @property
     def has_picture(self) -> bool:
@@ -79,13 +79,13 @@ class Story(OneRun):
 
     def save(self, out: Path | None, look: Look) -> Path:
         """Draw the run into this folder, or one under results/, and return the picture's path."""
-        from selbias.plots.figures import picture_writers
+        from selbias.plots.figures import figure_writers
 
         result = self._as_result()
         with Folder.claim(out or default_folder(self.study, f"run={self.figure.run}")) as folder:
             if folder.about is None or "summary" not in folder.about.tables:
                 folder.store(result)
-            return folder.add(picture_writers(result, look.format, look.style))[0]
+            return folder.add(figure_writers(result, look.format, look.style))[0]
 
     def __repr__(self) -> str:
         seed = self.study.file.seed

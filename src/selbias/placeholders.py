@@ -17,7 +17,7 @@ from jinja2 import StrictUndefined, Undefined, meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from selbias.engine.batch import Goal, simulate_batch
-from selbias.engine.streams import Cell
+from selbias.engine.cell import Cell
 from selbias.errors import InputError, RunError, choose
 from selbias.parameters import Parameters, nest, spell
 from selbias.plots.placement import filtered
@@ -57,7 +57,7 @@ class _Filler:
     def _filled(self, table: Parameters) -> dict[str, Any]:
         """The texts of this table that have placeholders, once they are filled."""
         texts = {key: text for key, text in table if key in TEXTS and "{{" in (text or "")}
-        if self.study.overridden:  # A quoted cell may be gone, so such texts are left out.
+        if self.study.is_overridden:  # A quoted cell may be gone, so such texts are left out.
             return {key: type(table).model_fields[key].default for key in texts}
         return {key: self._fill(text) for key, text in texts.items()}
 

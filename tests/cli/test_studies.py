@@ -78,6 +78,7 @@ def test_replay_tells_the_twenty_scores_and_draws_the_curves(command):
         ("run coin-flippers n_models=1:1e9", "over 100,000 values"),
         ("run coin-flippers n_models=1:1000 n_test=1:1000", "1,000,000 cells"),
         ("run coin-flippers spread=0.6", "below 0.5"),
+        ("run coin-flippers accuracy=1 spread=0.1", "Use 0."),
         ("run coin-flippers accuracy=nan", "finite"),
         ("run coin-flippers --runs many", "runs=many"),
         ("run coin-flippers --runs 1e15", "less than or equal to"),
@@ -152,3 +153,15 @@ def test_a_terminal_shows_progress_before_the_first_batch_ends():
     os.close(screen)
     os.close(terminal)
     assert b"Simulating" in shown
+
+
+def test_the_advice_after_stopping_a_fresh_start_can_be_followed(command):
+    write(
+        "mine.py",
+        """\
+        import selbias
+        class Mine(selbias.Experiment):
+            def simulate_one(self, rng): raise KeyboardInterrupt
+        """,
+    )
+    assert "with --resume in place of --fresh" in command("run mine.py --fresh")[1]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import selbias
-from selbias.engine.streams import Cell
+from selbias.engine.cell import Cell
 from tests.toys import Dice, Logged, Single, assert_same, calls
 
 

@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 from numpy.polynomial import Legendre
 from numpy.polynomial.legendre import leggauss
 
 import selbias
 from selbias import InputError, Polynomial
-from tests.agreement import agrees, assert_matches_theory, told
+from selbias.experiments import polynomial
+from tests.agreement import agrees, assert_matches_theory, plain_numpy, told
 
 # Means and their MCSE from an independent implementation.
 REFERENCE = {
@@ -175,3 +177,10 @@ def test_the_story_names_the_winning_degree(rng):
     steps = Polynomial(min_degree=2, select_on="train").explain(rng, 4, 0)
     assert steps["winner"].text.startswith("Degree 9 is best on train")
     assert Polynomial().outcome_steps() == {"degree": 1}
+
+
+@pytest.mark.parametrize(("select_on", "alike"), [("validation", True), ("train", False)])
+def test_a_run_is_the_plain_numpy_that_its_module_opens_with(select_on, alike, rng):
+    plain = [plain_numpy(polynomial, rng=rng).gap for _ in range(200)]
+    ours = Polynomial(select_on=select_on).simulate(rng, 10_000)["gap"]
+    assert (scipy.stats.ks_2samp(plain, ours).pvalue > 1e-4) == alike

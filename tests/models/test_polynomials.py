@@ -11,7 +11,7 @@ from numpy.polynomial import Legendre, Polynomial
 
 from selbias.models import polynomials, targets
 from selbias.models.draws import quick_normals
-from selbias.models.polynomials import Points, PolynomialFits, enough_precision
+from selbias.models.polynomials import Points, PolynomialFits, dtype_of_points
 from tests.agreement import plain_numpy
 
 
@@ -137,10 +137,10 @@ def test_true_error_is_the_integral(function, span, rng):
 )
 def test_single_precision_is_enough_at_the_edge_of_its_use(function, random_x, n, degree, rng):
     noise, runs = 0.00501 * n**0.5, min(2000, 100_000 // n)
-    assert enough_precision(n, degree, noise, random_x=random_x) is np.float32
-    assert enough_precision(n, degree, 0.99 * noise, random_x=random_x) is np.float64
+    assert dtype_of_points(n, degree, noise, random_x=random_x) is np.float32
+    assert dtype_of_points(n, degree, 0.99 * noise, random_x=random_x) is np.float64
     if n < 3000:
-        assert enough_precision(n - 1, degree, noise, random_x=random_x) is np.float64
+        assert dtype_of_points(n - 1, degree, noise, random_x=random_x) is np.float64
     train_x = rng.random((n, runs), np.float32) if random_x else np.linspace(0, 1, n)[:, None]
     draws = [(x, quick_normals(rng, len(x), runs)) for x in (train_x, rng.random((10, runs)))]
 

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import selbias
 from selbias.lecture.gallery import lecture
-from selbias.plots.figures import picture_writers
+from selbias.plots.figures import figure_writers
 from tests.plots.looking import assert_legible, mark, words
 from tests.toys import Dice, Logged, write
 
@@ -90,7 +90,7 @@ def test_the_title_and_the_note_can_be_left_out(swept):
 
 def test_a_figure_keeps_its_style_when_its_user_saves_it(swept):
     (figure,) = selbias.plot(swept)
-    picture_writers(swept, "png", "paper")["sweep.png"](Path("ours.png"))
+    figure_writers(swept, "png", "paper")["sweep.png"](Path("ours.png"))
     with matplotlib.rc_context({"font.size": 30, "font.family": "serif", "pdf.fonttype": 3}):
         figure.savefig("theirs.png")
         figure.savefig("theirs.pdf")
@@ -138,7 +138,7 @@ def test_a_sweep_needs_only_the_summary():
     result = selbias.run("study.toml")
     for name in result.tables.keys() - {"summary"}:
         del result.tables[name]
-    picture_writers(result, "svg", "slide")["sweep.svg"](Path("a.svg"))
+    figure_writers(result, "svg", "slide")["sweep.svg"](Path("a.svg"))
     assert "Number of models" in Path("a.svg").read_text("utf-8")
 
 

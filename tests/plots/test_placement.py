@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import selbias
-from selbias.plots.placement import ASKED_FOR, UNASKED, Placement
+from selbias.plots.placement import DEFAULT_LIMIT, EXPLICIT_LIMIT, Placement
 from selbias.study.figure_spec import FigureSpec
 from tests.plots.looking import assert_legible, drawn_values, mark, only_axes, ticks, words
 from tests.toys import write
@@ -79,14 +79,14 @@ def test_every_row_has_a_place_of_its_own_or_the_refusal_says_what_would_do(desi
     spec = FigureSpec.parse({"kind": kind, **keys})
     placed = Placement(rows, spec, parameters, claims=())
     try:
-        parts = placed.parts(ASKED_FOR)
+        parts = placed.parts(EXPLICIT_LIMIT)
     except selbias.InputError as error:
-        (part,) = placed.parts(UNASKED)
+        (part,) = placed.parts(DEFAULT_LIMIT)
         counts = re.findall(r"(\d+) of (\d+)", " ".join(placed.shares(part)))
         assert any(int(shown) < int(whole) for shown, whole in counts)
         where = ast.literal_eval(re.search(r"where=(\{.*\})", str(error))[1])
         placed = Placement(rows, spec.replace(where=where), parameters, claims=())
-        parts, rows = placed.parts(ASKED_FOR), part
+        parts, rows = placed.parts(EXPLICIT_LIMIT), part
     assert sorted(pd.concat(parts)["mean"]) == sorted(rows["mean"])
     for part in parts:
         assert not part.duplicated(list(set(placed.places.values()) or ["outcome"])).any()

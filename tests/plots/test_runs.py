@@ -31,6 +31,13 @@ def test_a_convergence_curve_is_the_running_mean_in_its_interval():
     )
 
 
+def test_a_histogram_speaks_of_outliers_only_if_it_leaves_some_out():
+    cauchy = drawing(lambda rng, n: rng.standard_cauchy(n))
+    for kind, omits_some in ((Dice, False), (cauchy, True)):
+        axes = only_axes(selbias.run(kind, runs=1000), kind="distribution")
+        assert ("outliers" in words(axes.figure)) == omits_some
+
+
 def test_paths_are_the_studys_later_runs_and_mostly_end_in_the_funnel():
     write("study.toml", PATHS)
     result = selbias.run("study.toml", keep_runs=True)

@@ -105,7 +105,8 @@ def run(
         )
     except KeyboardInterrupt:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # A second one would spoil the goodbye.
-        print("\nStopped. To carry on, run the same command with --resume.", file=sys.stderr)
+        flag = "--resume in place of --fresh" if fresh else "--resume"
+        print(f"\nStopped. To carry on, run the same command with {flag}.", file=sys.stderr)
         raise Exit(130) from None
     print(f"{result}\nStored in {result.folder}")
 
@@ -136,14 +137,14 @@ def replay(
 
 def plot(folder: Path, format: Format = "png", style: Style = "paper") -> None:
     """Redraw the figures of a stored result."""
-    from selbias.plots.figures import picture_writers
+    from selbias.plots.figures import figure_writers
     from selbias.results.folder import Folder, load, read_about
     from selbias.study.figure_spec import Look
 
     look = Look.parse({"format": format, "style": style})
     read_about(folder)  # Claiming would create a mistyped folder.
     with Folder.claim(folder) as claimed:
-        print(*claimed.add(picture_writers(load(folder), look.format, look.style)), sep="\n")
+        print(*claimed.add(figure_writers(load(folder), look.format, look.style)), sep="\n")
 
 
 def gallery(folder: Path) -> None:

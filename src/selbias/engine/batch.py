@@ -13,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selbias.arrays import Floats
+from selbias.engine.cell import Cell
 from selbias.engine.checks import dependent_ranks
 from selbias.engine.simulate import LogEntry, Series, simulate_block
-from selbias.engine.streams import Cell
 from selbias.errors import RunError, choose
 from selbias.results.first_runs import FIRST_RUNS, FirstRuns, summarise
 from selbias.results.means import power_sums, sums_of_each
+
+BYTES_SAVED_PER_SECOND = 1e7
 
 Keep = bool | tuple[str, ...]
 """Whether every run's values are wanted, or for which outcomes."""
@@ -88,7 +90,7 @@ class Batch:
 
     def costly_first_values(self) -> Floats:
         """`first_values`, or none if they are quicker to simulate again than to send and save."""
-        is_costly = self.seconds > 0.1 * self.first_values.nbytes / 1e6
+        is_costly = self.seconds > self.first_values.nbytes / BYTES_SAVED_PER_SECOND
         return self.first_values if is_costly else self.first_values[:, :0].copy()
 
     def show_warnings(self) -> None:
@@ -97,9 +99,9 @@ class Batch:
 
 
 class Job(NamedTuple):
-    """The request for a batch: a cell's number in the study, and a range of its runs."""
+    """The request for a batch: a range of one cell's runs."""
 
-    cell: int
+    cell_index: int
     start: int
     stop: int
 
@@ -160,7 +162,7 @@ def _simulate_rows(cell: Cell, start: int, stop: int, goal: Goal, batch: Batch) 
     """Each series' values in these runs, whose blocks are of one size; or none if all raised."""
     size, rows = cell.block_size(start), list[Floats]()
     origin = start - start % size  # The blocks at the ends are simulated whole, and cut.
-    for first in range(origin, stop, size):
+    for first in (firsts := range(origin, stop, size)):
         if not (columns := simulate_block(cell, first, size, batch.log)):
             if goal.keep_going:
                 continue
@@ -174,7 +176,7 @@ def _simulate_rows(cell: Cell, start: int, stop: int, goal: Goal, batch: Batch) 
         if origin + size >= stop and not cell.one_at_a_time:  # One block needs no copy.
             rows = list(map(_as_floats, columns.values()))
             break
-        rows = rows or list(np.full((len(columns), stop - origin + -stop % size), np.nan))
+        rows = rows or list(np.full((len(columns), len(firsts) * size), np.nan))
         for target, column in zip(rows, columns.values(), strict=True):
             target[first - origin : first - origin + size] = _as_floats(column)
     return [row[start - origin : stop - origin] for row in rows]

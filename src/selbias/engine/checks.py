@@ -6,8 +6,8 @@ import numpy as np
 import scipy
 
 from selbias.arrays import Bools, Floats, Ints
+from selbias.engine.cell import Cell
 from selbias.engine.simulate import Series
-from selbias.engine.streams import Cell
 from selbias.errors import RunError
 from selbias.experiment import series_name
 from selbias.users_code import is_built_in

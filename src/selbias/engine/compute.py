@@ -9,11 +9,11 @@ from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from selbias.engine.batch import Goal, Job, Keep, Workload
+from selbias.engine.cell import Cell
 from selbias.engine.checks import differing_outcomes
 from selbias.engine.runner import Runner
 from selbias.engine.saved import DamagedCheckpointError, SavedWork
 from selbias.engine.simulate import routing_warnings
-from selbias.engine.streams import Cell
 from selbias.engine.workers import Workers
 from selbias.errors import InputError
 from selbias.progress import progress
@@ -50,9 +50,8 @@ def compute(study: Study, keep: Keep, resources: Resources) -> Result:
     file = study.file
     is_asked = any(figure.kind in ("convergence", "distribution") for figure in file.figure)
     detailed = is_asked if file.figure else len(study.experiments) <= DETAILED_CELLS
-    goal = Goal(
-        file.runs, file.precision, keep, detailed, file.keep_going or study.kind._keeps_going
-    )
+    keep_going = file.keep_going or study.experiment_class._keeps_going
+    goal = Goal(file.runs, file.precision, keep, detailed, keep_going)
     try:
         return _compute(study, goal, resources)
     except DamagedCheckpointError:

@@ -28,6 +28,8 @@ MOST_VALUES = 2**18
 """The most values of single runs that a bundle brings back."""
 BUNDLES_PER_WORKER = 24
 """The length of a round. At its end, the other workers wait for the last bundle."""
+MOST_GROWTH = 16
+"""The most runs in a job for each run timed so far, since a few runs may misjudge the pace."""
 TRIVIAL_SECONDS = 0.001
 """The time below which a whole cell is not saved, since reading it would take as long."""
 IMPORT_SECONDS = 0.8
@@ -81,16 +83,16 @@ class Runner:
         seconds = min(max(self._seconds_left() / n_bundles, SHORTEST_SECONDS), LONGEST_SECONDS)
         workers_per_cell = max(n_workers // (len(self._open) + len(self._waiting)), 1)
         bundles: list[list[Job]] = []
-        load, total_load = 1.0, 0.0
+        load, total_load = 0.0, 0.0
         for number in self._unfinished_cells():
             for job, job_load in self._jobs(number, seconds, workers_per_cell):
-                if load >= 1:
+                if load >= 1 or not bundles:
                     bundles.append([])
                     load = 0
                 bundles[-1].append(job)
                 load, total_load = load + job_load, total_load + job_load
-                is_even = load >= 1 and len(bundles) % n_workers == 0
-                if is_even and (n_workers == 1 or total_load >= n_bundles):
+                is_shared_evenly = load >= 1 and len(bundles) % n_workers == 0
+                if is_shared_evenly and (n_workers == 1 or total_load >= n_bundles):
                     return bundles
         return bundles
 
@@ -104,9 +106,9 @@ class Runner:
         n_series, n_kept = (len(latest.series), len(latest.kept)) if latest else (0, 0)
         pace = tally.seconds / tally.timed_runs if tally.timed_runs else self._pace
         most_by_time = max(int(seconds / pace), 1) if pace else 1
-        most_by_evidence = 16 * (tally.timed_runs or tally.cell.largest_block or 0)
+        most_by_growth = MOST_GROWTH * (tally.timed_runs or tally.cell.largest_block or 0)
         most_by_memory = MOST_VALUES // n_kept if n_kept else most_by_time
-        runs = min(most_by_time, most_by_evidence, most_by_memory)
+        runs = min(most_by_time, most_by_growth, most_by_memory)
 
         start, n_jobs = tally.done, 0
         while start < self._goal.runs and (start < tally.runs_needed or n_jobs % n_workers):
@@ -146,7 +148,7 @@ class Runner:
 
     def _receive(self, job: Job, batch: Batch) -> None:
         """Time, save and tally a new batch."""
-        if not (tally := self._open.get(job.cell)):  # It has met the precision since.
+        if not (tally := self._open.get(job.cell_index)):  # It has met the precision since.
             return
         if self._latest or batch.seconds > IMPORT_SECONDS:
             self._seconds += batch.seconds
@@ -159,8 +161,8 @@ class Runner:
         was_cut_short = batch.error and not self._goal.keep_going
         saved = None if is_trivial or was_cut_short else self._saved
         if saved:
-            saved.save_batch(job.cell, batch)
-        self._add(job.cell, batch, saved)
+            saved.save_batch(job.cell_index, batch)
+        self._add(job.cell_index, batch, saved)
 
     def _add(self, number: int, batch: Batch, saved: SavedWork | None) -> None:
         """Add a batch to its cell's tally, and save its first runs once they are summarised."""

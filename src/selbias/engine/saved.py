@@ -21,9 +21,9 @@ import pyarrow
 
 from selbias.arrays import Floats
 from selbias.engine.batch import Batch, Goal
+from selbias.engine.cell import Cell
 from selbias.engine.shipping import versions
 from selbias.engine.simulate import LogEntry
-from selbias.engine.streams import Cell
 from selbias.errors import RunError
 from selbias.parameters import describe
 from selbias.results.first_runs import FIRST_RUNS, FirstRuns

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from selbias.engine.streams import Cell
+from selbias.engine.cell import Cell
 from selbias.errors import RunError, own_traceback
 from selbias.experiment import OVERALL, series_name
 

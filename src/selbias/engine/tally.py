@@ -7,16 +7,16 @@ import numpy as np
 
 from selbias.arrays import Bools, Floats
 from selbias.engine.batch import Batch, Goal, check_same_series
+from selbias.engine.cell import Cell
 from selbias.engine.checks import GroupSpread
 from selbias.engine.simulate import MOST_MESSAGES, LogEntry, Series, by_series
-from selbias.engine.streams import Cell
 from selbias.errors import RunError, blame, choose
 from selbias.results.first_runs import FIRST_RUNS, FirstRuns
 from selbias.results.means import Traits, Z, about_pivot, mean_from_sums
 from selbias.results.summary import CellSummary
 
 # A spread seen in fewer runs is too rough to stop on; seeing no spread at all proves even less.
-FEWEST_RUNS = 100
+FEWEST_RUNS_TO_STOP = 100
 FEWEST_RUNS_IF_CONSTANT = 1000
 
 
@@ -34,7 +34,7 @@ class Tally:
         self._log: dict[tuple[str, str], tuple[int, int]] = {}
         """For each kind and message, its count and first run."""
         self.seconds, self.timed_runs = 0.0, 0
-        self.runs_needed = min(goal.runs, FEWEST_RUNS) if goal.precision else goal.runs
+        self.runs_needed = min(goal.runs, FEWEST_RUNS_TO_STOP) if goal.precision else goal.runs
         """The runs to simulate. Under a precision it is a low estimate from the runs so far."""
 
     @property
@@ -145,13 +145,13 @@ class Tally:
         """
         now = mean_from_sums(running.swapaxes(0, 1), self._pivot, self._traits)
         error = np.maximum(now.mcse, (now.high - now.low) / (2 * Z))
-        fewest = np.where(now.sd > 0, FEWEST_RUNS, FEWEST_RUNS_IF_CONSTANT)
+        fewest = np.where(now.sd > 0, FEWEST_RUNS_TO_STOP, FEWEST_RUNS_IF_CONSTANT)
         named = np.isfinite(self._wanted_error)
         met = (error <= self._wanted_error) & (np.array(ends)[:, None] >= fewest)
 
         runs = ends[-1]
         projected = runs * (error[-1] / self._wanted_error)[named].max() ** 2
-        if runs >= FEWEST_RUNS and np.isfinite(projected):
+        if runs >= FEWEST_RUNS_TO_STOP and np.isfinite(projected):
             cautious = projected * (1 - 2 / np.sqrt(runs))  # Runs past the stop are wasted.
             self.runs_needed = int(min(max(cautious, runs + 1), self.goal.runs))
         return np.asarray(met[:, named].all(axis=1))

@@ -94,7 +94,7 @@ class Workers:
         earlier = self._latest[1] if self._latest else batches[0]
         if (error := batches[-1].error) and not earlier.error:
             raise UnsendableError(f"fails only on workers. {error.details}\nIt works without them")
-        if names := differing_outcomes(self._workload.cells[job.cell], earlier, batches[-1]):
+        if names := differing_outcomes(self._workload.cells[job.cell_index], earlier, batches[-1]):
             raise UnsendableError(
                 f"gives other values of {', '.join(names)} on a worker. Take every draw and "
                 "random_state from rng, and make any setting inside simulate. If it is a timing, "

@@ -8,14 +8,14 @@ from numpy.random import Generator
 
 from selbias.experiment import Exact, Experiment, Outcomes, Step
 from selbias.experiments import curves
-from selbias.experiments.curves import TrainedPolynomials
+from selbias.experiments.curves import TrainingSettings
 from selbias.models.polynomials import Points, PolynomialFits
 from selbias.models.targets import projection
 
 SHOWN_FITS = 20
 
 
-class BiasVariance(TrainedPolynomials, Experiment):
+class BiasVariance(TrainingSettings, Experiment):
     """Split each degree's true error into squared bias, variance and noise."""
 
     outcomes: ClassVar[Mapping[str, str]] = {

@@ -42,9 +42,10 @@ class CoinFlippers(Experiment):
     def _spread_is_possible(self) -> Self:
         widest = np.sqrt(self.accuracy * (1 - self.accuracy))
         if self.spread and not 1e-6 <= self.spread < widest:
+            others = f", or from 1e-6 to below {widest:.4g}" if widest else ""
             raise InputError(
                 f"spread={self.spread:g} is impossible for accuracies that average "
-                f"{self.accuracy:g}. Use 0, or from 1e-6 to below {widest:.4g}."
+                f"{self.accuracy:g}. Use 0{others}."
             )
         return self
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from selbias.arrays import Floats
 from selbias.errors import InputError
 from selbias.models import targets
-from selbias.models.polynomials import Points, PolynomialFits, Precision, enough_precision
+from selbias.models.polynomials import FloatType, Points, PolynomialFits, dtype_of_points
 from selbias.parameters import Parameters
 from selbias.theory import polynomial_errors as theory
 from selbias.validation.winner import Better
@@ -74,7 +74,7 @@ class DegreeRange(NoisyCurve):
         return dict(zip(self.degrees, values, strict=True))
 
 
-class ScoredPolynomials(DegreeRange):
+class MetricSettings(DegreeRange):
     """A range of degrees, and the metric by which they compete."""
 
     metric: targets.Metric = Field(default="mse", title="Metric")
@@ -91,7 +91,7 @@ class ScoredPolynomials(DegreeRange):
         return WORDS | {"score": WORDS[self.metric]}
 
 
-class TrainedPolynomials(DegreeRange):
+class TrainingSettings(DegreeRange):
     """A range of degrees, and the training set that they are fitted to."""
 
     n_train: PointCount = Field(default=15, title="Training points")
@@ -103,15 +103,15 @@ class TrainedPolynomials(DegreeRange):
         return self
 
     @property
-    def precision(self) -> Precision:
+    def dtype(self) -> FloatType:
         random_x = self.design == "random"
-        return enough_precision(self.n_train, self.max_degree, self.noise, random_x=random_x)
+        return dtype_of_points(self.n_train, self.max_degree, self.noise, random_x=random_x)
 
     def draw_training_x(self, rng: Generator, runs: int) -> Floats:
         """Draw (n_train, runs) uniform x, or return the (n_train, 1) grid that all runs share."""
         if self.design == "grid":
-            return grid(self.n_train).astype(self.precision)
-        return rng.random((self.n_train, runs), self.precision)
+            return grid(self.n_train).astype(self.dtype)
+        return rng.random((self.n_train, runs), self.dtype)
 
     def expected_errors(self) -> theory.ExpectedErrors:
         """Return the exact mean errors of `degrees`, for training x on the grid."""

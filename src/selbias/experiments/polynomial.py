@@ -1,4 +1,19 @@
-"""Choosing the degree of a polynomial: the score that chose the winner flatters it."""
+"""Choosing the degree of a polynomial: the score that chose the winner flatters it.
+
+One run at the defaults has the distribution of this plain NumPy::
+
+    def observe(x):
+        return x, np.sin(2 * np.pi * x) + 0.3 * rng.standard_normal(len(x))
+    def error(fit, x, y):
+        return np.mean((fit(x) - y) ** 2)
+    train = observe(np.linspace(0, 1, 15))
+    validation, test = observe(rng.random(10)), observe(rng.random(10))
+    fits = [np.polynomial.Polynomial.fit(*train, degree) for degree in range(10)]
+    winner = min(fits, key=lambda fit: error(fit, *validation))
+    gap = error(winner, *test) - error(winner, *validation)
+
+The curve, the degrees, the metric and the training set are parameters from curves.py.
+"""
 
 from collections.abc import Collection, Mapping
 from itertools import product
@@ -12,7 +27,7 @@ from selbias.arrays import Floats, Ints
 from selbias.errors import InputError
 from selbias.experiment import Claim, Exact, Experiment, Outcomes, Step
 from selbias.experiments import curves
-from selbias.experiments.curves import PointCount, ScoredPolynomials, TrainedPolynomials
+from selbias.experiments.curves import MetricSettings, PointCount, TrainingSettings
 from selbias.models.polynomials import Points, PolynomialFits
 from selbias.models.targets import negative_log_likelihood
 from selbias.validation.winner import best_of, first_best, judge, of_chosen
@@ -21,7 +36,7 @@ _NO_TIES = 1e-3
 """From this much noise on, the fits of any two degrees differ by far more than rounding."""
 
 
-class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
+class Polynomial(MetricSettings, TrainingSettings, Experiment):
     """Fit polynomials of every degree to a noisy curve, and keep the best."""
 
     n_validation: PointCount = Field(default=10, title="Validation points")
@@ -34,9 +49,9 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
         "train": "Winner's training score",
         "validation": "Winner's validation score",
         "test": "Winner's test score",
-        "gap": "Claimed score against test score",
+        "gap": "Claimed score's lead over test score",
         "truth": "Winner's true score",
-        "optimism": "Claimed score against true score",
+        "optimism": "Claimed score's lead over true score",
         "regret": "Score lost to the truly best degree",
         "degree": "Winning degree",
         "train_by_degree": "Training score of each degree",
@@ -70,8 +85,8 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
     def _draw_sets(self, rng: Generator, runs: int) -> dict[str, Points]:
         xs = {
             "train": self.draw_training_x(rng, runs),
-            "validation": rng.random((self.n_validation, runs), self.precision),
-            "test": rng.random((self.n_test, runs), self.precision),
+            "validation": rng.random((self.n_validation, runs), self.dtype),
+            "test": rng.random((self.n_test, runs), self.dtype),
         }
         return {name: self.observe(rng, x, runs) for name, x in xs.items()}
 
@@ -91,7 +106,7 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
         return {name: -negative_log_likelihood(each, variance) for name, each in errors.items()}
 
     def _choose(self, scores: Floats) -> Ints:
-        """Return the index of each run's best degree. Only fits with next to no noise can tie."""
+        """Return the index of each run's best degree. `argmin` is quicker where none can tie."""
         costs = -scores if self.better == "higher" else scores
         return np.asarray(costs.argmin(axis=0)) if self.noise >= _NO_TIES else first_best(costs)
 
@@ -110,8 +125,9 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
         overfits = self.select_on == "train" and self.noise >= _NO_TIES
         highest_wins = overfits or len(self.degrees) == 1
         if self.design == "grid" and not self.uses_likelihood:
-            train, _, _, truth = self.expected_errors()
-            scores = {"train": train, "validation": truth, "test": truth, "truth": truth}
+            errors = self.expected_errors()
+            scores = dict.fromkeys(["validation", "test", "truth"], errors.truth)
+            scores["train"] = errors.train
             means |= self._every_degree(scores)
             if highest_wins:
                 means |= self._judge({name: each[-1] for name, each in scores.items()})
@@ -133,12 +149,12 @@ class Polynomial(ScoredPolynomials, TrainedPolynomials, Experiment):
         degrees = self.heavy_tailed_degrees(likelihood=self.uses_likelihood)
         if not degrees:
             return []
-        winner = {"validation", "test", "gap", "truth", "optimism", "regret"}
-        if self.min_degree not in degrees:  # The claim is never worse than that degree's score.
-            winner.discard(self.select_on)
+        outcomes = {"validation", "test", "gap", "truth", "optimism", "regret"}
+        if self.min_degree not in degrees:  # That degree's light tail bounds the winning score.
+            outcomes.discard(self.select_on)
         by_degree = product(["validation_by_degree", "truth_by_degree"], degrees)
         # With such degrees, theory knows the winner's mean only where it cannot vary.
-        return [*(winner - self.exact().keys()), *by_degree]
+        return [*(outcomes - self.exact().keys()), *by_degree]
 
     def outcome_steps(self) -> Mapping[str, float]:
         return {"degree": 1}

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from selbias.arrays import Floats
 from selbias.errors import InputError
-from selbias.experiments.curves import ScoredPolynomials
+from selbias.experiments.curves import MetricSettings
 from selbias.models import targets
 from selbias.models.least_squares import FitsBySize, gram_of
 from selbias.models.linear import LinearPopulation
@@ -119,7 +119,7 @@ class LinearProblem(LinearSettings):
         return linear_errors.is_heavy_tailed(n_rows, size, power)
 
 
-class PolynomialProblem(ScoredPolynomials):
+class PolynomialProblem(MetricSettings):
     """The candidates are polynomials, fitted to a noisy curve at uniform x."""
 
     kind: Literal["polynomial"] = "polynomial"

@@ -8,7 +8,7 @@
     # The winner has no more skill than the others, and its luck does not repeat.
     right_on_test = (rng.random((n_test, runs)) < accuracy).sum(axis=0)
 
-Three tricks make its cost almost independent of the number of examples.
+Three tricks make it fast. The first frees its cost from the number of examples.
 
 - Inversion: a model draws one uniform number, which the inverse binomial distribution turns into a
   score. A higher number never gives a lower score, so only the highest is inverted.
@@ -61,7 +61,7 @@ class VariedFlippers:
     def __init__(
         self, rng: Generator, accuracies: Floats, correlation: float, sizes: tuple[int, int]
     ) -> None:
-        """`accuracies` is (runs, n_models). Of tied models the first wins."""
+        """`accuracies` is (runs, n_models), for a quick `argmax`. Of tied models the first wins."""
         n_validation, n_test = sizes
         self._accuracies = accuracies
         self._scores = right_answers(rng, accuracies, n_validation, correlation)

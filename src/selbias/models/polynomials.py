@@ -13,7 +13,7 @@ Three tricks make it fast.
 - An orthogonal basis (`Basis`): each degree's fit is the one before plus one term, with no system
   to solve. The basis follows from Forsythe's three-term recurrence.
 - A shared basis: an x of shape (n_points, 1) serves all runs, so its basis is built once.
-- Single precision (`enough_precision`): points may be float32. Coefficients and errors are float64.
+- Single precision (`dtype_of_points`): points may be float32. Coefficients and errors are float64.
 
 Points are (n_points, runs). Coefficients and errors are (max_degree + 1, runs).
 """
@@ -27,7 +27,7 @@ import numpy as np
 
 from selbias.arrays import Floats
 
-Precision = type[np.float32] | type[np.float64]
+FloatType = type[np.float32] | type[np.float64]
 
 
 class Points(NamedTuple):
@@ -53,14 +53,14 @@ class PolynomialFits:
             self.basis = Basis(x, max_degree)
         q = self.basis.values.astype(y.dtype, copy=False)
         projections = _project(q, y)
-        self.coefficients = projections * self.basis.inverse_norms
+        self.coefficients = projections * self.basis.inverse_squared_norms
 
         residuals = _combine(q, self.coefficients.astype(y.dtype, copy=False))
         residuals -= y
         squares = np.empty_like(self.coefficients)
         squares[-1] = _sum_over_points(np.square(residuals, out=residuals))
         if len(squares) == len(y):  # The last fit passes through every point, if they are distinct.
-            squares[-1] *= self.basis.inverse_norms[-1] == 0
+            squares[-1] = np.where(self.basis.inverse_squared_norms[-1] > 0, 0, squares[-1])
         # Summed downwards, the errors never rise with the degree, and tiny ones stay accurate.
         explained = projections * self.coefficients
         for k in range(max_degree, 0, -1):
@@ -117,10 +117,10 @@ class Basis:
         low, high = float(x.min()), float(x.max())
         self._centre, self._scale = (low + high) / 2, 4 / ((high - low) or 1)
         self._recurrences: list[_Recurrence] = []
-        self._drifts: dict[int, Floats] = {}
+        self._corrections: dict[int, Floats] = {}
         """For some k, the parts of q[0] to q[k] that rounding left in q[k + 1]."""
         self.values = q = np.empty((degree + 1, *x.shape), x.dtype)
-        self.inverse_norms = inverse = np.empty((degree + 1, x.shape[1]))
+        self.inverse_squared_norms = inverse = np.empty((degree + 1, x.shape[1]))
 
         x, scratch = (x - self._centre) * self._scale, np.empty_like(x)
         q[0] = 1
@@ -128,7 +128,8 @@ class Basis:
             squares = np.square(q[k], out=scratch)
             norm = _sum_over_points(squares)
             ratio = norm * inverse[k - 1] if k else np.ones_like(norm)
-            inverse[k] = 1 / np.where(ratio > 1e-20, norm, np.inf).astype(float)
+            is_rounding = ratio <= 1e-20  # There are too few distinct points for this degree.
+            inverse[k] = 1 / np.where(is_rounding, np.inf, norm).astype(float)
             if k == degree:
                 break
             squares *= x
@@ -137,21 +138,21 @@ class Basis:
             self._recurrences[k].apply(q, k, x, scratch)
             # At a degree that is high for so few points, rounding calls for reorthogonalisation.
             if k**2 > max(4 * len(x), 64) or k + 1 >= len(x):
-                self._drifts[k] = _project(q[: k + 1], q[k + 1]) * inverse[: k + 1]
-                q[k + 1] -= _combine(q[: k + 1], self._drifts[k])
+                self._corrections[k] = _project(q[: k + 1], q[k + 1]) * inverse[: k + 1]
+                q[k + 1] -= _combine(q[: k + 1], self._corrections[k])
 
     def at(self, x: Floats) -> Iterator[Floats]:
         """Yield each polynomial's values at new x, in arrays that later ones may overwrite."""
         x = (x - self._centre) * self._scale
         shape = np.broadcast_shapes(x.shape, self.values.shape[2:])
-        n_rows = len(self.values) if self._drifts else 2  # Two rows stay in the cache.
+        n_rows = len(self.values) if self._corrections else 2  # Two rows stay in the cache.
         q, scratch = np.empty((n_rows, *shape), x.dtype), np.empty(shape, x.dtype)
         q[0] = 1
         yield q[0]
         for k, recurrence in enumerate(self._recurrences):
             following = recurrence.apply(q, k, x, scratch)
-            if k in self._drifts:
-                following -= _combine(q[: k + 1], self._drifts[k].astype(x.dtype))
+            if k in self._corrections:
+                following -= _combine(q[: k + 1], self._corrections[k].astype(x.dtype))
             yield following
 
     @_unbuffered()
@@ -175,11 +176,12 @@ def _shared_basis(x: bytes, degree: int) -> Basis:
     return Basis(np.frombuffer(x)[:, None], degree)
 
 
-def enough_precision(n_points: int, degree: int, noise: float, *, random_x: bool) -> Precision:
+def dtype_of_points(n_points: int, degree: int, noise: float, *, random_x: bool) -> FloatType:
     """Return float32, which is twice as fast, if it moves no mean by 1e-4 of a standard deviation.
 
     Rounding must be small beside a coefficient's noise, for curves of a size near 1. And a fit
-    must have points to spare, or it magnifies rounding as it does noise.
+    must have points to spare, or it magnifies rounding as it does noise. The thresholds are
+    empirical, and the tests compare both types on the same draws.
     """
     noise_hides_rounding = noise / np.sqrt(n_points) >= 0.005
     fewest_points = degree**2 / 2 + 8 if random_x else max(degree**2 / 6, degree + 6)

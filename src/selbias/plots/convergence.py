@@ -56,7 +56,7 @@ class Convergence(SummaryChart):
             "Lines are running means.": paths.empty and len(means),
             "As some tails are heavy, lines marked so are running medians.": is_median.any(),
             "Dashes are exact theory.": means["exact"].notna().any(),
-            "A funnel holds the mean 95% of the time.": means["centre"].notna().any(),
+            "At each count, 95% of means fall in the funnel.": means["centre"].notna().any(),
             "Bands are 95% intervals, once the runs support them.": means["centre"].isna().any(),
         }
 

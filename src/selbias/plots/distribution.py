@@ -43,8 +43,9 @@ class Distribution(SummaryChart):
             for row in table.itertuples()
         ]
         table["text"] = (table["series"] + ": " + centres).str.removeprefix(": ")
+        omits_runs = (stored.groupby(KEYS)["share"].sum() < 1 - 1e-9).any()
         return "how single runs vary", {
-            f"Bars count {basis}, without far outliers.": True,
+            f"Bars count {basis}{', without far outliers' if omits_runs else ''}.": True,
             f"Dashes mark the {'median' if table['is_median'].all() else 'mean'}.": True,
             "The tallest bars run off the top.": self.bars["is_cut"].any(),
             wording.ROUGH_NOTE: wording.footnote(centres),

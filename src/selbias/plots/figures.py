@@ -18,7 +18,15 @@ from selbias.plots.convergence import Convergence
 from selbias.plots.distribution import Distribution
 from selbias.plots.drawing import StyledFigure, draw, draw_on, save
 from selbias.plots.heatmap import Heatmap
-from selbias.plots.placement import ASKED_FOR, SCORES, UNASKED, Limit, Placement, matching, stem
+from selbias.plots.placement import (
+    DEFAULT_LIMIT,
+    EXPLICIT_LIMIT,
+    SCORES,
+    Limit,
+    Placement,
+    matching,
+    stem,
+)
 from selbias.plots.replay import replay_chart
 from selbias.plots.sweep import Dots, Lines
 from selbias.plots.words import Words
@@ -84,10 +92,10 @@ def plot(
     return Figures([panels[0].get_figure(root=True)])
 
 
-def picture_writers(
+def figure_writers(
     result: Result, format: Format, style: Style, only: Collection[str] | None = None
 ) -> Writers:
-    """A function that writes each of a result's figures, or of those named, by its file name."""
+    """A mapping from file name to writer, for each of a result's figures or those named."""
     return {
         f"{file}.{format}": partial(save, chart, style)
         for name, spec in specs_of(result).items()
@@ -97,10 +105,10 @@ def picture_writers(
 
 
 def difference_writers(rows: pd.DataFrame, format: Format, style: Style) -> Writers:
-    """A function that writes each default figure of these rows of `compare`, by its file name."""
+    """A mapping from file name to writer, for each default figure of these rows of `compare`."""
     outcome, baseline = rows[["outcome", "baseline"]].iloc[0]
     spec = FigureSpec(kind="difference", outcomes=(outcome,), baseline=baseline)
-    charts = _numbered(spec.differences_table(outcome), _charts_of_rows(rows, {}, UNASKED))
+    charts = _numbered(spec.differences_table(outcome), _charts_of_rows(rows, {}, DEFAULT_LIMIT))
     return {f"{file}.{format}": partial(save, chart, style) for file, chart in charts.items()}
 
 
@@ -126,7 +134,7 @@ def specs_of(result: Result) -> dict[str, FigureSpec]:
 def _requested(result: Any, keys: Mapping[str, Any], *, only_one: bool = False) -> list[Chart]:
     """The charts that `plot` draws. With `only_one`, the first must show its whole figure."""
     are_its_own = isinstance(result, Result) and "kind" not in keys
-    limit = _own_limit(result.about) if are_its_own else ASKED_FOR
+    limit = _own_limit(result.about) if are_its_own else EXPLICIT_LIMIT
     limit = limit._replace(figures=1) if only_one else limit
     if not isinstance(result, Result):
         rows = summary.checked(result, "Unless it is given a result, plot()")
@@ -205,7 +213,8 @@ def _is_a_size(size: Any) -> bool:
 def _own_limit(about: About) -> Limit:
     """The limit on a result's own figures, which were asked for only at the study's own cells."""
     # Releases that stored no claims drew just a part of a large design. Their results still draw.
-    return ASKED_FOR if about.figures and about.claims and not about.other_cells else UNASKED
+    is_explicit = about.figures and about.claims and not about.other_cells
+    return EXPLICIT_LIMIT if is_explicit else DEFAULT_LIMIT
 
 
 def _default_specs(result: Result) -> list[FigureSpec]:

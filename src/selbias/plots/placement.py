@@ -45,8 +45,9 @@ class Limit(NamedTuple):
     refuses: bool
 
 
-ASKED_FOR = Limit(figures=6, refuses=True)
-UNASKED = Limit(figures=2, refuses=False)
+EXPLICIT_LIMIT = Limit(figures=6, refuses=True)
+"""The limit for a figure that the user described."""
+DEFAULT_LIMIT = Limit(figures=2, refuses=False)
 
 
 class Placement:

@@ -202,9 +202,9 @@ def default_folder(study: Study, *extras: str) -> Path:
 
     A hash is added if the name had to be altered, or if it belongs to another study.
     """
-    changes = study.changes
+    changes = study.overrides
     parameters = changes.parameters if study.has_file else study.file.parameters
-    others = (name for name in study.changed_settings if name not in ("parameters", "sweep"))
+    others = (name for name in study.override_names if name not in ("parameters", "sweep"))
     words = [PurePath(study.source).stem if study.has_file else study.name]
     words += [f"{name}={spell(value)}" for name, value in parameters.items()]
     words += [f"{name}={','.join(map(spell, values))}" for name, values in changes.sweep.items()]

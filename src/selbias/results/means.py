@@ -170,10 +170,11 @@ def _wilson(share: Floats, n: Floats) -> list[Floats]:
 
 
 def _runs_needed(skewness: Floats, n: Floats) -> Floats:
-    """The runs that an interval needs by Cochran's rule, made stricter each decade past 1,000.
+    """The runs that an interval needs after Cochran's rule, made stricter each decade past 1,000.
 
     With infinite variance the squared skewness keeps pace with the runs, so a fixed rule would
-    pass ever more samples that have yet to meet their outliers.
+    pass ever more samples that have yet to meet their outliers. The constants are
+    checked by `benchmarks/intervals.py`, which counts how often the intervals miss.
     """
     decades = np.maximum(np.log10(n) - 2, 1)
     return np.asarray(FEWEST_RUNS - 1 + 23 * decades * skewness**2)

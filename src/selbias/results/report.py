@@ -50,12 +50,12 @@ def as_html(report: Report) -> str:
 
 
 def of_result(result: "Result") -> Report:
-    """The report of a result: its means, then any slips in its claims, its log and its notes."""
+    """The report of a result: its means, any mistakes in its claims, its log and its notes."""
     summary, about, log = result.summary, result.about, result.log
     yield from _of_rows(summary, about, MEANS, source="The summary")
     named = {name for claim in chain(*about.claims) for name in (claim.outcome, claim.truth)}
     for name in sorted(named.difference(summary["outcome"].unique(), about.labels)):
-        yield f"No gap is drawn for {name!r}, which claims() names but is no outcome. Mend it."
+        yield f"No gap is drawn for {name!r}: claims() names it, but it is not an outcome."
     if len(log):
         yield "\n".join(_errors_and_warnings(log, summary, about))
     yield from (text for key, text in about.labels.items() if key.startswith("note:"))

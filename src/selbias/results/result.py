@@ -74,11 +74,11 @@ class About(BaseModel):
         return cls(
             experiment=study.name,
             source=study.source,
-            overridden=study.overridden,
-            other_cells=bool({"parameters", "sweep", "cases"}.intersection(study.changed_settings)),
+            overridden=study.is_overridden,
+            other_cells=bool({"parameters", "sweep", "cases"}.intersection(study.override_names)),
             **file.model_dump(include={"title", "order", "chapter", "runs", "seed", "precision"}),
             parameters=_for_json(study.fixed),
-            changed=_for_json(study.changed()),
+            changed=_for_json(study.non_default_parameters()),
             sweep=_for_json(file.sweep),
             cases=[_for_json(case) for case in file.cases],
             skipped=study.skipped,
@@ -87,8 +87,8 @@ class About(BaseModel):
             labels=study.labels(),
             claims=list(map(list, distinct)),
             claims_of_cells=[distinct[claims] for claims in declared if len(distinct) > 1],
-            default_figure=dict(study.kind._default_figure),
-            untouched_level=study.kind._untouched_level,
+            default_figure=dict(study.experiment_class._default_figure),
+            untouched_level=study.experiment_class._untouched_level,
             figures=file.figure,
         )
 

@@ -48,7 +48,7 @@ def with_error_in_brackets(row: Any) -> str:
 
 def interval(row: Any) -> str:
     """The mean's 95% interval, or "" if it has none."""
-    if row.heavy_tailed:
+    if math.isnan(row.low):
         return ""
     return f"{_like_the_mean(row.low, row)} to {_like_the_mean(row.high, row)}"
 
@@ -207,7 +207,7 @@ def _mean(row: Any, pattern: str, digits: int) -> str:
 
 def _like_the_mean(value: float, row: Any) -> str:
     """A value with as many decimals as the row's mean."""
-    return rounded(value, 0 if row.heavy_tailed else row.mcse or (row.high - row.low) / 2)
+    return rounded(value, 0 if math.isnan(row.low) else row.mcse or (row.high - row.low) / 2)
 
 
 def _is_rough(row: Any) -> bool:

@@ -95,7 +95,7 @@ class StudyFile(Parameters):
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
-    def overridden(self, new: Self, names: Iterable[str]) -> Self:
+    def with_overrides(self, new: Self, names: Iterable[str]) -> Self:
         """A copy with the named settings of `new`, whose parameters replace their old entries."""
         replaced = {*new.parameters, *new.varied()}
 

@@ -25,28 +25,27 @@ Target = Experiment | type[Experiment] | str | Path
 class Study:
     """A study that is ready to run, with one experiment object for each cell.
 
-    `changes` override the settings of the study file. Those that are None or empty are ignored.
+    `overrides` replace settings of the study file. Those that are None or empty are ignored.
     """
 
-    def __init__(self, target: Target, **changes: Any) -> None:
+    def __init__(self, target: Target, **overrides: Any) -> None:
         self.has_file = isinstance(target, str | Path) and str(target).lower().endswith(".toml")
         self.home = Path(str(target)).absolute().parent if self.has_file else Path.cwd()
         """The folder from which the experiment finds its code and its data."""
-        original, self.kind, self.source = self._resolve(target)
-        _check_contract(self.kind)
-        self.name = name_of(self.kind)
+        original, kind, self.source = self._resolve(target)
+        _check_contract(kind)
+        self.experiment_class, self.name = kind, name_of(kind)
         self.origin = f"{self.name} {PurePath(original.experiment).name}"
         """A name for the experiment and its file that does not depend on the current folder."""
 
-        changes = {name: value for name, value in changes.items() if not _is_empty(value)}
-        self.changed_settings = [
-            name for name in changes if name not in ("skip_invalid", "keep_going")
-        ]
-        self.overridden = bool(self.changed_settings)
-        self.changes = StudyFile.parse({"experiment": self.name, **changes}).spelled(self.kind)
-        self.file = self._seen_from_home(original.spelled(self.kind), typed=False).overridden(
-            self._seen_from_home(self.changes, typed=True), changes
-        )
+        given = {name: value for name, value in overrides.items() if not _is_empty(value)}
+        self.override_names = [name for name in given if name not in ("skip_invalid", "keep_going")]
+        """The overrides that bear on the numbers."""
+        self.is_overridden = bool(self.override_names)
+        self.overrides = StudyFile.parse({"experiment": self.name, **given}).spelled(kind)
+        written = self._seen_from_home(original.spelled(kind), typed=False)
+        self.file = written.with_overrides(self._seen_from_home(self.overrides, typed=True), given)
+        """The settings in force. Without a study file they take the same form."""
         with self.at_home():
             self._convert_values()
             self._make_cells(target)
@@ -54,7 +53,8 @@ class Study:
     @contextmanager
     def at_home(self) -> Iterator[None]:
         """The context for all of the experiment's code, whose current folder is `home`."""
-        with chdir(self.home), nullcontext() if is_built_in(self.kind) else forgetting_imports():
+        imports = nullcontext() if is_built_in(self.experiment_class) else forgetting_imports()
+        with chdir(self.home), imports:
             yield
 
     @cached_property
@@ -62,7 +62,8 @@ class Study:
         """Whether the numbers depend on a class, a file or an object of the user's."""
         plain = int, float, str, tuple, list, NoneType
         values = (value for cell in self.settings for value in cell.values())
-        return not (is_built_in(self.kind) and all(isinstance(value, plain) for value in values))
+        has_objects = not all(isinstance(value, plain) for value in values)
+        return has_objects or not is_built_in(self.experiment_class)
 
     @cached_property
     def fixed(self) -> dict[str, Any]:
@@ -75,12 +76,12 @@ class Study:
             and all(name in other and _same(other[name], value) for other in self.settings)
         }
 
-    def changed(self) -> dict[str, Any]:
+    def non_default_parameters(self) -> dict[str, Any]:
         """The shared settings that differ from the defaults, or that override a study file."""
-        fields = self.kind.names()
+        fields = self.experiment_class.names()
 
         def is_usual(name: str, value: Any) -> bool:
-            if self.has_file and name in self.changes.parameters:
+            if self.has_file and name in self.overrides.parameters:
                 return False
             default = fields[name].default
             return name not in self.file.parameters or _same(value, default)
@@ -89,11 +90,12 @@ class Study:
 
     def labels(self) -> dict[str, str]:
         """The axis labels of parameters, outcomes and levels, where all cells agree on them."""
-        titles = {name: field.title for name, field in self.kind.names().items() if field.title}
+        fields = self.experiment_class.names()
+        titles = {name: field.title for name, field in fields.items() if field.title}
         said = dict.fromkeys(pair for each in self.experiments for pair in each.labels().items())
         names = [name for name, _ in said]
         agreed = {name: words for name, words in said if names.count(name) == 1}
-        return {**titles, **self.kind.outcomes, **agreed}
+        return {**titles, **self.experiment_class.outcomes, **agreed}
 
     def _resolve(self, target: Target) -> tuple[StudyFile, type[Experiment], str]:
         """The study file that `target` stands for, its experiment, and what to call its source."""
@@ -122,7 +124,7 @@ class Study:
 
         A path that was `typed`, or that leads nowhere from `home`, starts in the current folder.
         """
-        fields = self.kind.names()
+        fields = self.experiment_class.names()
 
         def rerouted(name: str, value: Any) -> Any:
             if isinstance(value, list | tuple):
@@ -140,14 +142,14 @@ class Study:
         return file if self.home == Path.cwd() else file.with_values(rerouted)
 
     def _convert_values(self) -> None:
-        """Put the user's objects into the form that the experiment keeps, also in the changes."""
-        self.file = file = self.file.with_values(self.kind._as_parameter)
+        """Put the user's objects into the form that the experiment keeps, also in the overrides."""
+        self.file = file = self.file.with_values(self.experiment_class._as_parameter)
         converted = {
-            "parameters": {name: file.parameters[name] for name in self.changes.parameters},
-            "sweep": {name: file.sweep[name] for name in self.changes.sweep},
-            "cases": self.changes.cases and file.cases,
+            "parameters": {name: file.parameters[name] for name in self.overrides.parameters},
+            "sweep": {name: file.sweep[name] for name in self.overrides.sweep},
+            "cases": self.overrides.cases and file.cases,
         }
-        self.changes = self.changes.model_copy(update=converted)
+        self.overrides = self.overrides.model_copy(update=converted)
 
     def _make_cells(self, target: Target) -> None:
         """Make an experiment for each distinct cell, and note why any impossible one is skipped."""
@@ -157,7 +159,7 @@ class Study:
         assigned = _assigned_attributes(target) if isinstance(target, Experiment) else {}
         for point in (grid := self.file.grid()):
             try:
-                experiment = self.kind.parse(self.file.parameters | point)
+                experiment = self.experiment_class.parse(self.file.parameters | point)
                 if isinstance(target, Experiment):
                     experiment = _with_attributes(experiment, target, assigned)
                 experiment._try_out()

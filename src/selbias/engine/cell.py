@@ -53,7 +53,7 @@ class Cell:
         square_root = 2 ** ((run.bit_length() + 1) // 2)
         size = max(SMALLEST_GROUP, square_root)
         if full_block := self.largest_block:  # The cost is known, so reach a full block soon.
-            first = min(full_block // 16, 1024)
+            first = min(full_block // 16, 1024)  # A short study then wastes few runs.
             doubling = max(first, _power_of_two(run) // 2)
             size = max(size, min(doubling, full_block))
         return min(size, LARGEST_GROUP)
