@@ -165,3 +165,7 @@ def test_the_advice_after_stopping_a_fresh_start_can_be_followed(command):
         """,
     )
     assert "with --resume in place of --fresh" in command("run mine.py --fresh")[1]
+
+
+def test_a_new_study_suggests_a_sweep_of_different_values(command):
+    assert "# n_train = [15, 30, 60]" in command("new polynomial")[1]

@@ -147,3 +147,13 @@ def test_a_misspelt_claim_is_pointed_out():
 
     assert "No gap is drawn for 'estimat'" in repr(selbias.run(Misspelt, runs=100))
     assert "No gap" not in repr(selbias.run(Estimators, runs=100))
+
+
+def test_an_outcome_with_too_few_runs_brings_in_no_other_medians():
+    class Mixed(selbias.Experiment):
+        def simulate(self, rng, runs):
+            return {"even": rng.random(runs), "skewed": rng.exponential(size=runs) ** 3}
+
+    medians = repr(selbias.run(Mixed, runs=100)).partition("Medians")[2]
+    assert "skewed" in medians
+    assert "even" not in medians

@@ -42,9 +42,9 @@ def study_file(experiment: str) -> str:
         for key, field in fields.items():
             setting = f"# {_toml(key) if '.' in key else key} = {_toml(_default(field))}"
             settings.append((setting, f"# {_meaning(field)}"))
-    counts = (key for key, field in kind.names().items() if type(field.default) is int)
-    example = next(counts, None)
-    values = [kind.names()[example].default * factor for factor in (1, 2, 4)] if example else []
+    counts = {key: x.default for key, x in kind.names().items() if type(x.default) is int}
+    example = max(counts, key=counts.__getitem__, default=None)
+    values = [counts[example] * factor for factor in (1, 2, 4)] if example else []
     return f"""\
 # {_purpose(kind)}
 # Save this as STUDY.toml, then: selbias run STUDY.toml

@@ -131,7 +131,7 @@ class Pool:
             self._processes = None
             self.close()
             processes.lifeline.close()
-            processes.executor.shutdown(wait=False)
+            processes.executor.shutdown()
             raise
 
 

@@ -77,8 +77,7 @@ def _of_rows(rows: pd.DataFrame, about: "About", caption: str, source: str) -> R
     yield caption
     yield from means
 
-    # All of a part gets medians if any of it needs one, so that like is compared with like.
-    if unsteady := [part for part in parts if any(map(wording.needs_median, part.itertuples()))]:
+    if unsteady := [part for part in map(_needing_medians, parts) if len(part)]:
         yield f"Medians of {wording.median_basis(shown['runs'])} [95% interval]:"
         for part in unsteady:
             yield _table(part, swept, {"median": wording.median_with_interval})
@@ -89,6 +88,14 @@ def _of_rows(rows: pd.DataFrame, about: "About", caption: str, source: str) -> R
         remarks.append(f"{source} has every outcome and row.")
     if remarks:
         yield "\n".join(remarks)
+
+
+def _needing_medians(part: pd.DataFrame) -> pd.DataFrame:
+    """The outcomes that need a median. Heavy tails bring in all, to compare like with like."""
+    if wording.has_heavy_tails(part).any():
+        return part
+    outcomes = {row.outcome for row in part.itertuples() if wording.needs_median(row)}
+    return part[part["outcome"].isin(outcomes)]
 
 
 def _heading(summary: pd.DataFrame, about: "About") -> str:
