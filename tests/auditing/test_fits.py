@@ -80,12 +80,6 @@ def test_a_failure_stops_only_the_candidates_that_share_it():
     assert [isinstance(each, Exception) for each in found] == [True, True, True, False]
 
 
-def test_one_candidate_can_be_fitted_alone():
-    fitter = Fitter(STEPS, [{"pick__k": k, "model__C": c} for k in (1, 3) for c in (0.01, 9)])
-    alone = [fitter.fit(X, CLASSES, SPLIT, auc, only=number) for number in range(4)]
-    assert alone == [[score] for score in fitter.fit(X, CLASSES, SPLIT, auc)]
-
-
 def test_stored_predictions_give_the_audit_of_their_squared_errors():
     splits, alphas = list(KFold(5).split(X)), [1, 50]
     target = search_target(METRICS["mean_squared_error"], X[:, 0], splits)

@@ -112,7 +112,7 @@ def test_the_bias_allowed_for_is_the_winners(rng, name):
 
 
 def test_other_names_are_no_metric():
-    assert [find_metric(name) for name in ("score", "", "neg_log_loss", "f1_micro")] == [None] * 4
+    assert [find_metric(name) for name in ("score", "", None, "f1_micro")] == [None] * 4
     with pytest.raises(InputError, match="Did you mean 'accuracy'"):
         metric_named("acuracy")
 

@@ -40,7 +40,7 @@ class Fitter:
     def __init__(
         self, estimator: Any, candidates: Sequence[Settings], *, share_steps: bool = True
     ) -> None:
-        self._n_candidates, self._are_valid = len(candidates), False
+        self._are_valid = False
         self._first_steps: dict[Hashable, _SharedStep] = {}
         for number, settings in enumerate(candidates):
             model = clone(estimator).set_params(**clone(settings, safe=False))
@@ -54,14 +54,9 @@ class Fitter:
             steps[number] = _SharedStep(model, [number], {})
 
     def fit(
-        self,
-        features: Any,
-        y: Any,
-        split: Split,
-        evaluate: Callable[[Any, Any, Ints], T],
-        only: int | None = None,
+        self, features: Any, y: Any, split: Split, evaluate: Callable[[Any, Any, Ints], T]
     ) -> list[T | Exception]:
-        """Fit each candidate, or `only` one, on the training rows, and evaluate it on the others.
+        """Fit each candidate on the training rows, and evaluate it on the others.
 
         Returns, for each candidate, `evaluate(model, test_features, test_rows)` or the exception
         that stopped it.
@@ -71,8 +66,6 @@ class Fitter:
 
         def fit_steps(steps: dict[Hashable, _SharedStep], inputs: tuple[Any, Any] | None) -> None:
             for template, candidates, next_steps in steps.values():
-                if only is not None and only not in candidates:
-                    continue
                 try:
                     model, y_train = deepcopy(template), take(y, train)
                     # A step may overwrite its input, so each gets its own.
@@ -89,10 +82,8 @@ class Fitter:
         # Settings that have all been fitted once are valid, and checking them is a tenth of a fit.
         with config_context(skip_parameter_validation=self._are_valid or None):
             fit_steps(self._first_steps, None)
-        if only is not None:
-            return [results[only]]
         self._are_valid |= not any(isinstance(each, Exception) for each in results.values())
-        return [results[number] for number in range(self._n_candidates)]
+        return [results[number] for number in sorted(results)]
 
 
 def take(data: Any, rows: Ints) -> Any:

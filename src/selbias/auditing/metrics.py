@@ -208,15 +208,14 @@ METRICS = {
 }
 
 
-def find_metric(name: str) -> Metric | None:
-    """Return the metric that `name` spells, whatever its case and punctuation."""
-    return _SPELLINGS.get(_letters(name))
+def find_metric(name: object) -> Metric | None:
+    """Return the metric that a name spells, whatever its case, punctuation or prefix `neg_`."""
+    return _SPELLINGS.get(_letters(name.removeprefix("neg_"))) if isinstance(name, str) else None
 
 
 def metric_named(name: str) -> Metric:
-    """Return the metric that `name` spells, with or without scikit-learn's `neg_`, or raise."""
-    name = name.removeprefix("neg_")
-    return find_metric(name) or METRICS[choose("metric", name, METRICS)]
+    """Return the metric that `name` spells, or raise."""
+    return find_metric(name) or METRICS[choose("metric", name.removeprefix("neg_"), METRICS)]
 
 
 def _letters(name: str) -> str:

@@ -11,6 +11,7 @@ import pandas as pd
 from selbias.arrays import Floats, Ints
 from selbias.auditing.metrics import Metric, RowValues
 from selbias.auditing.options import flag
+from selbias.auditing.report import listing
 from selbias.auditing.scores import Scores
 from selbias.errors import InputError
 
@@ -52,7 +53,7 @@ class Target(NamedTuple):
         if binary and len(classes) > 2:
             raise InputError(
                 f"{metric.name} takes two classes, and the truth has {len(classes):,}: "
-                f"{_quoted(classes)}. Audit predicted labels by accuracy or f1_macro, or give "
+                f"{listing(classes)}. Audit predicted labels by accuracy or f1_macro, or give "
                 "each example's loss as its score."
             )
         target = cls(metric, encode(truth, classes), classes)
@@ -62,11 +63,7 @@ class Target(NamedTuple):
 
 
 def score_predictions(
-    predictions: Any,
-    truth: Any,
-    metric: Metric,
-    positive: Any = None,
-    names: Sequence[Any] | None = None,
+    predictions: Any, truth: Any, metric: Metric, positive: Any = None, names: Sequence[Any] = ()
 ) -> tuple[Scores, list[str]]:
     """Return the scores of predictions `(n_examples, n_candidates)`, and notes for the report.
 
@@ -79,7 +76,7 @@ def score_predictions(
     target = Target.of(metric, one_per_example(truth, n_examples), positive, binary=is_binary)
     guessed_positive = is_binary and positive is None and target.classes[1] != 1
     if guessed_positive and metric.name == "f1":
-        raise InputError(f"f1 needs {POSITIVE}: one of {_quoted(target.classes)}.")
+        raise InputError(f"f1 needs {POSITIVE}: one of {listing(target.classes)}.")
     are_several = predictions.dtype.kind == "f" and n_candidates > 1
     if are_several and np.allclose(predictions[:100].clip(-1, 2).sum(axis=1), 1, atol=0.01):
         raise InputError(
@@ -87,7 +84,7 @@ def score_predictions(
             "column for each candidate: its predicted label, or its probability of one class."
         )
 
-    names = list(range(n_candidates) if names is None else names)
+    names = names or range(n_candidates)
     values, biases = np.empty((n_examples, n_candidates)), np.empty(n_candidates)
     width = max(8, BATCH // n_examples)
     for start in range(0, n_candidates, width):
@@ -167,8 +164,8 @@ def _as_classes(labels: Any, name: Any, target: Target) -> Ints:
         is_other_coding = has_fractions or renames_a_class or is_unknown.mean() > 0.5
     if is_other_coding:
         raise InputError(
-            f"Candidate {name!r} predicts {_quoted(unknown)}, but the truth has "
-            f"{_quoted(target.classes)}. {target.metric.name} takes labels, written as in the "
+            f"Candidate {name!r} predicts {listing(unknown)}, but the truth has "
+            f"{listing(target.classes)}. {target.metric.name} takes labels, written as in the "
             "truth. For probabilities use roc_auc or log_loss, and for amounts rmse. If it is not "
             "a candidate, leave it out with --ignore (ignore= in Python)."
         )
@@ -200,7 +197,7 @@ def _classes(truth: Any, positive: Any) -> list[Any]:
     classes = sorted(set(map(_canonical, labels)), key=lambda each: (isinstance(each, str), each))
     if positive is not None:
         if _canonical(positive) not in classes:
-            raise InputError(f"{POSITIVE} is {positive!r}, but the truth has {_quoted(classes)}.")
+            raise InputError(f"{POSITIVE} is {positive!r}, but the truth has {listing(classes)}.")
         classes.sort(key=lambda each: each == _canonical(positive))
     return classes
 
@@ -253,7 +250,3 @@ def _refuse_other_positive(predictions: Any, target: Target) -> None:
             f"Most candidates give higher values to {first!r} than to {second!r}. Say which class "
             f"they predict with {POSITIVE}."
         )
-
-
-def _quoted(labels: Sequence[Any]) -> str:
-    return ", ".join(map(repr, labels[:4])) + (", ..." if len(labels) > 4 else "")

@@ -50,11 +50,6 @@ def scoring_of(search: Any, scorer: str = "score") -> Any:
     return scoring
 
 
-def metric_of(scoring: Any) -> Metric | None:
-    """Return the metric that a scikit-learn scorer names, if rows can be scored by it."""
-    return find_metric(scoring.removeprefix("neg_")) if isinstance(scoring, str) else None
-
-
 def obstacle(search: Any, scorer: str, metric: Metric | None) -> str | None:
     """Return the reason why a search cannot be refitted on any data, if there is one."""
     if "params" not in search.cv_results_ or "iter" in search.cv_results_:
@@ -62,7 +57,7 @@ def obstacle(search: Any, scorer: str, metric: Metric | None) -> str | None:
     if callable(search.refit):
         return "refit= picked the winner by a rule of its own."
     scoring = scoring_of(search, scorer)
-    if metric or metric_of(scoring):
+    if metric or find_metric(scoring):
         return None
     if isinstance(scoring, str):
         return f"{scoring} cannot be scored row by row."
@@ -104,7 +99,7 @@ def refit(
     for search, name in searches:
         if reason := obstacle(search, name, metric):
             raise CannotRefitError(reason)
-    metric = metric or metric_of(scoring_of(*searches[0]))
+    metric = metric or find_metric(scoring_of(*searches[0]))
     assert metric
     try:
         target = out_of_fold.search_target(metric, y, splits)
@@ -200,9 +195,8 @@ class _Refitter:
 
         def fit_again(split: int, candidate: int) -> Any:
             again = splits_of(self.search, self.features, self.y, groups)[split]
-            alone = [self.candidates[candidate]]
-            fits = _fit(self.search.estimator, alone, self.features, self.y, self.target, again)
-            return out_of_fold.stack_candidates(fits, len(again[1])).values
+            (fold,), _ = self.fit([self.candidates[candidate]], [again])
+            return fold.values
 
         # A minority may differ by rounding, or by a random choice that seldom matters.
         suspects = islice(cycle(np.argwhere(differs)), N_RETRIES)

@@ -94,8 +94,9 @@ class ScoreStack:
 
         if scores.groups is not None:
             stack = stack._by_group(scores.groups)
-        if scores.n_independent is not None:
-            stack = stack._with_effective_size(scores.n_independent)
+        if scores.n_independent is not None:  # Spread the rows to the standard error of so many.
+            deviations = np.concatenate([block for _, block in stack.deviations()], axis=1)
+            return stack._with_deviations(deviations * np.sqrt(stack.n_rows / scores.n_independent))
         return stack
 
     @property
@@ -180,11 +181,6 @@ class ScoreStack:
             return grouped
         min_variance = (n_groups - 1) * _random_effects_variance(totals, squares, sizes)
         return replace(grouped, min_variance=min_variance)
-
-    def _with_effective_size(self, n_independent: float) -> Self:
-        """Return the stack with its rows spread out, to the standard errors of so many rows."""
-        deviations = np.concatenate([block for _, block in self.deviations()], axis=1)
-        return self._with_deviations(deviations * np.sqrt(self.n_rows / n_independent))
 
     def _with_deviations(self, deviations: Floats) -> Self:
         values = np.zeros((*deviations.shape[:2], self.values.shape[2]))

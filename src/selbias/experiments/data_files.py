@@ -43,13 +43,13 @@ def read_frame(path: Path) -> Any:
 def read_scores(path: Path) -> Floats:
     """Return the scores of a file's distinct, complete candidates: `(n_examples, n_candidates)`."""
     from selbias.auditing.options import AuditOptions
-    from selbias.auditing.readers.files import read_files
+    from selbias.auditing.readers.files import read_file
     from selbias.auditing.readers.layout import read_table
     from selbias.auditing.readers.question import Question
 
     options = AuditOptions(rows="examples", higher_is_better=False, drop="candidates")
     try:
-        scores = read_table(read_files([path]), options).scores
+        scores = read_table(read_file(path), options).scores
     except Question as question:
         raise InputError(
             f"{question.reason} {path} should hold only scores, with a column for each candidate "

@@ -24,9 +24,7 @@ _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d\d?|\d{4,}))(e[-+]?\d+)?\s?%?", re.IGNORECASE)
 
 
-def read_files(
-    paths: list[Path], encoding: str | None = None, sheet: str | None = None
-) -> UserTable:
+def read_files(paths: list[Path], encoding: str | None, sheet: str | None) -> UserTable:
     """Return one file's table, or several stacked, with their names in a column `FILE`."""
     tables = [read_file(path, encoding, sheet) for path in paths]
     if len(tables) == 1:

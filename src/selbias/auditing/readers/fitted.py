@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from selbias.arrays import Ints
-from selbias.auditing import refit
+from selbias.auditing import out_of_fold, refit
 from selbias.auditing.fitting import Split
-from selbias.auditing.metrics import metric_named
+from selbias.auditing.metrics import find_metric, metric_named
 from selbias.auditing.options import NOISE_OPTIONS, AuditOptions
-from selbias.auditing.out_of_fold import fold_scores
 from selbias.auditing.readers import Reading, grid, programs, roles
 from selbias.auditing.readers.programs import SearchResults, read_folds
 from selbias.auditing.readers.question import Answer, Question, read_or_ask
@@ -27,10 +26,6 @@ _ANY_SIZE = r"NoneType|int\d*|(Repeated)?(Stratified)?(Group)?KFold|TimeSeriesSp
 _OTHER_SPLITS = (
     "Searches are audited together only if they share their splits. Fit them all on the same data "
     "with the same cv=, and give it a random_state if it shuffles."
-)
-_DIVIDED_GROUPS = (
-    "The folds' scores can stand in only if there are several folds, each of whole groups. Search "
-    "with cv=GroupKFold() or, if your folds were such, leave group= out."
 )
 
 
@@ -58,18 +53,10 @@ class _Searches(NamedTuple):
     y: Any
 
     def read(self, options: AuditOptions) -> Reading:
-        if self.features is not None:
-            reading = self._with_data(options)
-        elif any(refit.obstacle(*pair, None) for pair in self.scored):
-            reading = self._by_folds(options, None)
-        else:
-            advice = "With X and y it is narrower, unless the fit had sample weights."
-            reading = self._by_folds(options, None, advice)
+        reading = self._by_folds(options, None) if self.y is None else self._with_data(options)
+        if self.y is None and not any(refit.obstacle(*each, None) for each in self.scored):
+            reading.notes.append("With X and y it is narrower, unless the fit had sample weights.")
 
-        groups = getattr(reading.scores, "groups", None)
-        if groups is not None and not options.given("group"):
-            blocks = f"{groups.max() + 1} blocks of consecutive rows, since the splits follow time"
-            reading = reading._replace(independent=blocks)
         labels, best = reading.candidates.labels, int(getattr(self.scored[0][0], "best_index_", -1))
         return reading._replace(chosen=labels.index(best) if best in labels else None)
 
@@ -80,7 +67,7 @@ class _Searches(NamedTuple):
             raise InputError(f"y has {len(y):,} values, and X has {n_rows:,} rows.")
         metric = None if options.metric is None else metric_named(options.metric)
         own = refit.scoring_of(*scored[0])
-        if metric and refit.metric_of(own) not in (None, metric):
+        if metric and find_metric(own) not in (None, metric):
             raise InputError(f"The search picked by {own}, not {metric.name}. Leave metric= out.")
 
         groups = None if options.group is None else grid.group_codes(options.group, len(y))
@@ -95,7 +82,10 @@ class _Searches(NamedTuple):
         except refit.CannotRefitError as reason:
             note = f"The candidates were not refitted to score each row. {reason}"
             if groups is not None and not (splits and _keep_groups_whole(splits, groups)):
-                raise InputError(f"{note} {_DIVIDED_GROUPS}") from None
+                raise InputError(
+                    f"{note} The folds' scores can stand in only if each of several folds holds "
+                    "whole groups. Use cv=GroupKFold() or, if your folds did, leave group= out."
+                ) from None
             options = options.without("group", "workers")
             options = options if len(results.scores) == 1 else options.without("metric")
             return self._by_folds(options, splits, note)
@@ -115,7 +105,7 @@ class _Searches(NamedTuple):
         if splits is None:
             reason = "The search does not show whether its splits overlap."
             raise Question(reason, Answer(folds=grid.FOLDS))
-        return read_folds(results, options, fold_scores(results.scores, splits))
+        return read_folds(results, options, out_of_fold.fold_scores(results.scores, splits))
 
 
 def _results(search: Any, options: AuditOptions) -> SearchResults:

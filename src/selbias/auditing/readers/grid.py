@@ -21,7 +21,8 @@ from selbias.errors import InputError
 
 MAX_EXAMPLES, MAX_CANDIDATES, MAX_SCORES = 1_000_000, 20_000, 200_000_000
 
-GRID_OPTIONS = ("group", "drop", "folds", "truth", "positive")
+ARRAY_OPTIONS = ("group", "drop", "folds", "truth", "positive")
+TABLE_OPTIONS = (*ARRAY_OPTIONS, "columns", "example_column")
 
 FEW_GAPS = 0.05
 """A candidate that lacks more than this share of the examples is unfinished."""
@@ -83,8 +84,8 @@ def read_grid(grid: Grid, options: AuditOptions) -> Reading:
 
     if are_folds:
         options.forbid("group", on="folds")
-        scores = split_scores(scores, options, grid.split_names)
-        independent = describe_folds(len(cells), scores.n_independent)
+        n_independent = effective_count(len(cells), options, grid.split_names)
+        scores = replace(scores, n_independent=n_independent)
     else:
         if grid.groups is not None:
             scores = replace(scores, groups=group_codes(np.asarray(grid.groups)[rows], len(cells)))
@@ -93,8 +94,8 @@ def read_grid(grid: Grid, options: AuditOptions) -> Reading:
             notes.append("An example that was scored several times counts once.")
         elif grid.measure and grid.split_names:  # Splits that overlap are no examples.
             folds_in_a_pass(len(cells), options, grid.split_names)
-        independent = describe_rows(scores, options)
 
+    independent = describe_rows(scores, options, are_folds=are_folds)
     size = count(len(scores.values), "split" if are_folds else "example")
     opening = f"Read {size} of {count(n_candidates, 'candidate')}, as {grid.layout}."
     return Reading(scores, grid.candidates, [opening, *grid.notes, *notes], independent)
@@ -124,12 +125,10 @@ def measure_or_ask(
     raise Question("These could be scores or losses. Say whether higher is better.", *answers)
 
 
-def split_scores(scores: Scores, options: AuditOptions, splits: Sequence[Any] = ()) -> Scores:
-    """Return scores on splits, with the effective number of splits if they overlap."""
-    n_splits = len(scores.values)
-    if (folds := folds_in_a_pass(n_splits, options, splits)) == n_splits:
-        return scores
-    return replace(scores, n_independent=effective_n_splits(n_splits, folds))
+def effective_count(n: int, options: AuditOptions, names: Sequence[Any] = ()) -> float | None:
+    """Return the effective number of splits if they overlap, or None if they are disjoint."""
+    folds = folds_in_a_pass(n, options, names)
+    return None if folds == n else effective_n_splits(n, folds)
 
 
 def folds_in_a_pass(n_splits: int, options: AuditOptions, splits: Sequence[Any] = ()) -> float:
@@ -158,10 +157,14 @@ def describe_folds(n_splits: int, n_independent: float | None) -> str:
     return f"the examples. The {n_splits:,} splits share them, and count as {n_independent:.2g}"
 
 
-def describe_rows(scores: Scores, options: AuditOptions) -> str:
-    """Return the report's words for what is independent, if scores are on examples."""
+def describe_rows(scores: Scores, options: AuditOptions, *, are_folds: bool = False) -> str:
+    """Return the report's words for which rows of the scores are independent."""
+    if scores.groups is None and are_folds:
+        return describe_folds(len(scores.values), scores.n_independent)
     if scores.groups is None:
         return f"the {len(scores.values):,} examples. If some are related, give their group"
+    if options.group is None:
+        return f"{scores.groups.max() + 1} blocks of consecutive rows, since the splits follow time"
     column = "" if pd.api.types.is_list_like(options.group) else f" in {options.group}"
     return f"the {scores.groups.max() + 1:,} groups{column}"
 

@@ -8,8 +8,7 @@ from itertools import compress
 import numpy as np
 
 from selbias.auditing.options import NOISE_OPTIONS, AuditOptions
-from selbias.auditing.readers import Reading, leaderboard, programs, records, roles
-from selbias.auditing.readers.grid import FOLDS
+from selbias.auditing.readers import Reading, grid, leaderboard, programs, records, roles
 from selbias.auditing.readers.leaderboard import read_leaderboard, read_transposed
 from selbias.auditing.readers.question import Answer, Blank, Question
 from selbias.auditing.readers.records import read_records
@@ -22,10 +21,6 @@ MOST = 0.75
 """A setting occurs with most examples, whereas a column of results differs on most rows."""
 
 _ONE_SCORE_EACH = Answer("each row is a candidate of its own", rows="candidates")
-_COLUMN_PER_FOLD = Answer("each row is a candidate, with a column for each fold", rows="candidates")
-_COLUMN_PER_EXAMPLE = Answer(
-    "each row is a candidate, with a column for each example", rows="candidates"
-)
 _WITHOUT_NOISE_OPTIONS = Answer(**dict.fromkeys(NOISE_OPTIONS))
 
 
@@ -58,8 +53,8 @@ def read_table(table: UserTable, options: AuditOptions) -> Reading:
     if options.given("ignore"):
         table = table.without(table.columns(options.ignore))
 
-    if read := programs.reader_of(table, options):
-        return read(table, options)
+    if reading := programs.read_export(table, options):
+        return reading
     if options.rows in ("examples", "folds", "records"):
         is_stacked = options.rows == "records" or table.files or options.given("model_column")
         return read_records(table, options) if is_stacked else read_wide(table, options)
@@ -134,17 +129,19 @@ def _suggest_layouts(table: UserTable, options: AuditOptions, clues: _Clues) -> 
             return [_ONE_SCORE_EACH, one_model + Answer(columns=scores)]  # fit_time,test_score
         return [_ONE_SCORE_EACH]  # epoch,loss,val_acc
 
-    if has_row_keys:
+    each = "each row is a candidate, with a column for each"
+    per_fold = Answer(f"{each} fold", rows="candidates")
+    per_example = Answer(f"{each} example", rows="candidates")
+    if clues.has_column_per_split and not has_row_keys:
+        return [per_fold, *by_example[:1]]  # name,fold1,fold2
+    is_tall = len(table) >= len(clues.numeric) and (not label or is_called(label[0], roles.ID))
+    if has_row_keys or is_tall:
         return by_example  # fold,ridge,forest
-    if clues.has_column_per_split:
-        return [_COLUMN_PER_FOLD, *by_example[:1]]  # name,fold1,fold2
-    if len(table) >= len(clues.numeric) and (not label or is_called(label[0], roles.ID)):
-        return by_example  # id,ridge,forest
     if table.matching(f"{roles.MODEL}|name") and not leaderboard.series_in(clues.numeric):
         one_each = _ONE_SCORE_EACH + Answer(examples=leaderboard.EXAMPLES)
-        return [one_each, _COLUMN_PER_EXAMPLE]  # model,arc,mmlu
-    per_fold = _COLUMN_PER_FOLD + Answer(folds=options.folds or FOLDS)
-    return [_COLUMN_PER_EXAMPLE, per_fold, *by_example]  # name,q1,q2
+        return [one_each, per_example]  # model,arc,mmlu
+    per_fold += Answer(folds=options.folds or grid.FOLDS)
+    return [per_example, per_fold, *by_example]  # name,q1,q2
 
 
 def _rows_as_examples(

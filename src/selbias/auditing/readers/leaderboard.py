@@ -13,12 +13,13 @@ from selbias.auditing.readers import CandidateNames, Reading, grid, roles
 from selbias.auditing.readers.question import Answer, Blank, Question
 from selbias.auditing.readers.table import UNNAMED, Columns, UserTable, is_called, snake_case
 from selbias.auditing.report import count, listing
-from selbias.auditing.scores import effective_n_splits
 from selbias.auditing.single_scores import Share, SingleScores, StandardErrors
 from selbias.errors import InputError
 
 _SHARES = ("accuracy", "error_rate", "exact_match", "correct", "brier_score", "roc_auc")
 """The measures whose noise follows from the number of examples."""
+
+LAYOUT = "a row per candidate"
 
 MOST_SPLITS = 100
 """Up to so many "examples" behind a column of errors may be splits, so the user is asked."""
@@ -31,7 +32,7 @@ _SD = Blank("SD", "the standard deviation of the score from one example to the n
 
 def read_transposed(table: UserTable, options: AuditOptions) -> Reading:
     """Read a table with a column for each example or fold."""
-    options.allow_only("model_column", "columns", "drop", "folds", on="a row per candidate")
+    options.allow_only("model_column", "columns", "drop", "folds", on=LAYOUT)
     label = table.columns(options.model_column) or roles.label_column(table)
     table.refuse_summaries(label[-1] if label else table.names[0])
     numeric = table.numeric(table.others([*label, *table.matching(UNNAMED)]))
@@ -48,7 +49,7 @@ def read_transposed(table: UserTable, options: AuditOptions) -> Reading:
     transposed = grid.Grid(
         cells,
         _candidates(table, label, columns),
-        layout="a row per candidate",
+        layout=LAYOUT,
         notes=[f"Examples or folds: {listing(columns)}."],
         measure=grid.measure_or_ask(options, None, columns, cells),
         split_names=columns if is_called(columns[0], roles.ONE_SPLIT) else (),
@@ -63,22 +64,14 @@ def series_in(columns: Columns) -> Columns:
     return [name for name in columns if stems[name] in commonest]
 
 
-def read_leaderboard(
-    table: UserTable,
-    options: AuditOptions,
-    layout: str = "a row per candidate",
-    measure: roles.Measure | None = None,
-    excluded: Bools | bool = False,
-) -> Reading:
-    """Read one score each. A program's format may name the `measure`, and rows that cannot win."""
-    options.allow_only(
-        *NOISE_OPTIONS, "folds", "score", "model_column", on="one score per candidate"
-    )
+def read_leaderboard(table: UserTable, options: AuditOptions, layout: str = LAYOUT) -> Reading:
+    """Read one score for each candidate. `layout` is what the report calls the table."""
+    options.allow_only(*NOISE_OPTIONS, "folds", "score", "model_column", on="single scores")
     label = table.columns(options.model_column)
     aside = table.matching(f"{roles.CONTEXT}|{roles.MODEL}|{roles.SETTING}|{roles.SD}|{roles.SE}|n")
     score = roles.score_column(table, options, table.numeric(table.others([*aside, *label])))
     rows = _candidate_rows(table, score, label)
-    unfinished = (roles.unfinished_rows(table) | excluded)[rows]
+    unfinished = roles.unfinished_rows(table)[rows]
     table = table.rows(rows)
 
     for name in table.numeric(table.matching("n")):  # A count, or a setting of that name.
@@ -97,7 +90,7 @@ def read_leaderboard(
     if np.isnan(scores).all():
         raise InputError("No candidate has finished with a finite score.")
 
-    measure = roles.measure_of(options, measure or roles.measure_called(score))
+    measure = roles.measure_of(options, roles.measure_called(score))
     noise: Share | StandardErrors
     if options.given("sd", "se"):
         noise, independent = _standard_errors(table, options, scores, measure)
@@ -189,7 +182,7 @@ def _standard_errors(
         raise InputError(f"{flag(kind)} needs a positive number by each score. {given} lacks one.")
 
     n, folds = _sample_size(options, kind, bool(is_column)), options.folds
-    n_independent = effective_n_splits(n, folds) if folds and folds != n else None
+    n_independent = grid.effective_count(n, options) if folds else None
     errors = spread * np.sqrt((n if kind == "se" else 1) / (n_independent or n))
     what = grid.describe_folds(n, n_independent) if folds else f"the {n:,} examples"
     limits = measure.range_of(scores) if measure else None

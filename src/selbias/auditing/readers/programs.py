@@ -31,22 +31,22 @@ _HARNESS_GAINS = ("acc", "acc_norm", "acc_mutual_info", "exact_match", "perplexi
 _HARNESS_LOG = r"(doc|target|arguments|(filtered_)?resps|filter|metrics|task)(_.+)?|.+_hash"
 
 
-def reader_of(table: UserTable, options: AuditOptions) -> Reader | None:
-    """Return the reader of the program whose header the table has, unless the options differ."""
+def read_export(table: UserTable, options: AuditOptions) -> Reading | None:
+    """Read the table if it has a program's header, and the options do not say otherwise."""
     programs: list[tuple[list[str], str, Reader]] = [  # The header, what a row is, the reader.
         ([_SPLIT_SCORE], "candidates", _read_cv_results),
         (["number", r"values?(_.+)?", "state"], "candidates", _read_trials),
         (["metric", "config", "mean", "n", "std_err"], "candidates", _read_tidymodels),
         (["metric", "config", "estimate", "id"], "records", _read_tidymodels),
         (["doc_id", "target", "filter|filtered_resps"], "records", _read_harness),
-        (["run_id", "status"], "candidates", partial(_read_runs, "MLflow")),
-        (["name", "state"], "candidates", partial(_read_runs, "Weights & Biases")),
-        (["trial_id", "config_.+"], "candidates", partial(_read_runs, "Ray Tune")),
+        (["run_id", "status"], "candidates", partial(_read_runs, "MLflow runs", "metrics")),
+        (["name", "state"], "candidates", partial(_read_runs, "Weights & Biases runs", "metrics")),
+        (["trial_id", "config_.+"], "candidates", partial(_read_runs, "Ray Tune runs", "metrics")),
     ]
     for header, rows, reader in programs:
         fits = options.truth is None and options.rows in (None, rows)
         if fits and all(map(table.matching, header)):
-            return reader
+            return reader(table, options)
     return None
 
 
@@ -122,13 +122,13 @@ def read_folds(
 
     options.allow_only("score", "folds", on="the folds of a search")
     options.forbid("metric", on="the folds of a search")
-    scores = scores or grid.split_scores(Scores(results.scores), options)
+    scores = scores or Scores(results.scores, n_independent=grid.effective_count(n_splits, options))
     scores = replace(scores, limits=results.measure and results.measure.range_of(results.scores))
     notes = [
         f"Read {count(n_splits, 'split')} of {count(n_candidates, 'candidate')}, as cv_results_.",
         f"The score is test_{results.scorer}. Splits stand in for examples, so the margin is wide.",
     ]
-    independent = grid.describe_folds(n_splits, scores.n_independent)
+    independent = grid.describe_rows(scores, options, are_folds=True)
     return Reading(scores, results.candidates, notes + results.notes, independent)
 
 
@@ -137,9 +137,7 @@ def read_study(study: Any, options: AuditOptions) -> Reading:
     options.forbid("where", "ignore", on="a study")
     objectives = study.metric_names or [f"values_{i}" for i in range(len(study.directions))]
     if options.score is None and len(objectives) > 1:
-        raise which_one(
-            f"There are several objectives: {listing(objectives)}.", "score", objectives
-        )
+        raise which_one(f"The objectives are {listing(objectives)}.", "score", objectives)
     score = choose("objective", str(options.score or objectives[0]), objectives)
     which = objectives.index(score)
     higher = options.check_direction(study.directions[which].name == "MAXIMIZE", "this study")
@@ -154,26 +152,24 @@ def read_study(study: Any, options: AuditOptions) -> Reading:
 
 
 def _read_trials(table: UserTable, options: AuditOptions) -> Reading:
-    """Read Optuna's trials. One with any constraint above 0 is infeasible, and cannot win."""
-    score = roles.score_column(table, options, table.matching(r"values?(_.+)?"))
-    measure = roles.measure_called(re.sub("^values?_", "", snake_case(score)))
-    infeasible = np.zeros(len(table), bool)
+    """Read Optuna's trials. One with any constraint above 0 is infeasible, and counts as pruned."""
+    states = table.frame[state := table.matching("state")[0]].astype(object)
     for name in table.matching(r"system_attrs_constraints(_.+)?"):  # Numbers, or lists of them.
         cells = [re.sub(r"np\.\w+", "", str(cell)) for cell in table.frame[name]]
         numbers = [re.findall(r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)", cell) for cell in cells]
-        infeasible |= [any(float(each) > 0 for each in own) for own in numbers]
-    implied = options.with_implied(
-        score=score, model_column=options.model_column or table.matching("number")
-    )
-    return read_leaderboard(table, implied, "Optuna's trials", measure, infeasible)
+        states[[any(float(each) > 0 for each in own) for own in numbers]] = "PRUNED"
+    table = UserTable(table.frame.assign(**{str(state): states}), table.decimal, table.files)
+    options = options.with_implied(model_column=options.model_column or table.matching("number"))
+    return _read_runs("Optuna's trials", "values?", table, options)
 
 
-def _read_runs(program: str, table: UserTable, options: AuditOptions) -> Reading:
-    """Read an experiment tracker's runs. MLflow's `search_runs` marks the metrics' columns."""
-    if metrics := table.matching("metrics_.+"):
-        options = options.with_implied(score=roles.score_column(table, options, metrics))
-    measure = roles.measure_called(snake_case(options.score).removeprefix("metrics_"))
-    return read_leaderboard(table, options, f"{program} runs", measure)
+def _read_runs(layout: str, prefix: str, table: UserTable, options: AuditOptions) -> Reading:
+    """Read a score for each run, from a column that has the scores' `prefix` if any does."""
+    if marked := table.matching(f"{prefix}(_.+)?"):
+        options = options.with_implied(score=roles.score_column(table, options, marked))
+    if measure := roles.measure_called(re.sub(f"^{prefix}_", "", snake_case(options.score))):
+        options = options.with_implied(metric=options.metric or measure.name)
+    return read_leaderboard(table, options, layout)
 
 
 def _read_tidymodels(table: UserTable, options: AuditOptions) -> Reading:
@@ -187,23 +183,22 @@ def _read_tidymodels(table: UserTable, options: AuditOptions) -> Reading:
         raise which_one(f"The table has the metrics {listing(metrics)}.", "metric", metrics)
     (metric,) = found
     table = table.rows(table.frame.index.isin(each_row.index[each_row == metric]))
-    measure = roles.measure_called(metric)
     if is_called(metric, f"{_YARDSTICK_GAINS}|{_YARDSTICK_LOSSES}"):
-        measure = roles.Measure(metric, is_called(metric, _YARDSTICK_GAINS))
+        higher = options.check_direction(is_called(metric, _YARDSTICK_GAINS), metric)
+        options = options.with_implied(higher_is_better=higher)
+    options = options.with_implied(metric=metric if roles.measure_called(metric) else None)
 
     score, errors = table.matching("mean|estimate")[0], table.matching("std_err")
-    options = options.with_implied(
-        metric=None, score=score, model_column=table.matching("wflow_id|config")
-    )
+    options = options.with_implied(score=score, model_column=table.matching("wflow_id|config"))
     if splits := table.matching("id|id2"):
         if len(splits) == 2 and options.folds is None:  # The repeat, and the fold.
             options = options.with_implied(folds=max(2, table.n_distinct(splits[1])))
         implied = options.with_implied(example_column=splits, rows="folds")
-        return read_records(table, implied, "tidymodels' metrics", measure)
+        return read_records(table, implied, "tidymodels' metrics")
     if table.filled(errors).any():  # A single validation set has none.
         n_splits = int(np.nan_to_num(table.numbers(table.matching("n")), posinf=0).max(initial=2))
         options = options.with_implied(se=errors[0], folds=grid.folds_in_a_pass(n_splits, options))
-    return read_leaderboard(table, options, "tidymodels' metrics", measure)
+    return read_leaderboard(table, options, "tidymodels' metrics")
 
 
 def _read_harness(table: UserTable, options: AuditOptions) -> Reading:
@@ -226,10 +221,11 @@ def _read_harness(table: UserTable, options: AuditOptions) -> Reading:
 
     metrics = table.numeric(table.others(table.matching(_HARNESS_LOG)))
     score = roles.score_column(table, options, metrics)
-    measure = roles.Measure(str(score), True) if score in _HARNESS_GAINS else None
+    if score in _HARNESS_GAINS:
+        options = options.with_implied(higher_is_better=options.check_direction(True, str(score)))
     table = table.without(table.others([*example, score, "filter", "doc_hash", "target"]))
     implied = options.with_implied(score=score, example_column=example)
-    reading = read_records(table, implied, "lm-evaluation-harness's samples", measure)
+    reading = read_records(table, implied, "lm-evaluation-harness's samples")
     if score == "perplexity":
         reading.notes.append("Each score is a log-likelihood: the perplexity is exp(-score).")
     return reading

@@ -4,7 +4,6 @@ A reader asks for one thing at a time. `read_or_ask` tries each suggested answer
 adds what the reader asks next, so that every call that the user sees is complete.
 """
 
-import textwrap
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from itertools import islice
@@ -70,7 +69,7 @@ class Question(InputError):  # noqa: N818
 
     def message(self, spell: Callable[[dict[str, Any]], str]) -> str:
         """Return the question as text. `spell` writes options as a call or a command."""
-        paragraphs = [wrapped(self.reason), textwrap.indent(self.preview, "    ")]
+        paragraphs = [wrapped(self.reason), self.preview]
         legend = {}
         for answer in self.answers:
             call = printable(spell(answer.added_to(self.given)))
@@ -138,10 +137,9 @@ def _round_robin(branches: Iterable[Iterator[Answer]]) -> Iterator[Answer]:
 
 
 def _preview(table: UserTable) -> str:
-    """Return the table's first rows and its size."""
     head = table.frame.head(3).rename(columns=lambda name: f"{name!s:.22}")
     text = head.to_string(
         index=False, max_cols=8, max_colwidth=22, na_rep="", float_format="{:.4g}".format
     )
     size = f"({count(len(table), 'row')}, {count(len(table.names), 'column')})"
-    return "\n".join([*map(printable, text.splitlines()), size])
+    return "\n".join(f"    {printable(line)}" for line in [*text.splitlines(), size])

@@ -28,16 +28,9 @@ class RowKeys(NamedTuple):
     split_names: Sequence[str] = ()
 
 
-def read_records(
-    table: UserTable,
-    options: AuditOptions,
-    layout: str = "records",
-    measure: roles.Measure | None = None,
-) -> Reading:
-    """Read records. A program's format may name the `layout` and the `measure`."""
-    options.allow_only(
-        *grid.GRID_OPTIONS, "score", "columns", "model_column", "example_column", on=layout
-    )
+def read_records(table: UserTable, options: AuditOptions, layout: str = "records") -> Reading:
+    """Read records. `layout` is what the report calls them."""
+    options.allow_only(*grid.TABLE_OPTIONS, "score", "model_column", on=layout)
     if any(map(pd.api.types.is_list_like, [options.truth, options.group])):
         raise InputError("Records need their truth and groups in columns. Give the columns' names.")
     group, truth = table.column_if_named(options.group), table.column_if_named(options.truth)
@@ -77,7 +70,7 @@ def read_records(
     notes = [f"Candidates are {who}, examples or folds {where}, and values in {value}."]
     notes += [f"The truth is in {name}." for name in truth]
     options = options.higher_by_default() if not truth and is_called(value, "score") else options
-    measure = measure or roles.measure_called(value)
+    measure = roles.measure_called(value)
     pivoted = grid.Grid(
         cells,
         candidates,
@@ -159,7 +152,6 @@ def ask_about_groups(
 
 
 def _value_column(table: UserTable, options: AuditOptions, taken: Columns) -> Hashable:
-    """Return the column of scores or predictions."""
     if columns := table.columns(options.columns):
         if options.given("score") or len(columns) > 1:
             raise InputError(f"Records have one column of values. Name it with {flag('score')}.")
@@ -195,7 +187,7 @@ def _without_notes(
 
 def _in_order(candidates: Ints, options: AuditOptions) -> Ints:
     """Return each record's example, if all candidates list the examples in the same order."""
-    may_differ = options.rows == "folds" or options.folds or options.drop == "candidates"
+    may_differ = grid.rows_are_folds(options, ()) or options.drop == "candidates"
     if np.ptp(np.bincount(candidates)) and not may_differ:
         raise Question(
             "Candidates have different numbers of rows, so their order cannot pair them. If a "

@@ -141,9 +141,10 @@ def score_column(table: UserTable, options: AuditOptions, choices: Columns) -> H
 
 def split_columns(table: UserTable) -> Columns:
     """Return the columns that name a fold or a repeat, by their own name or their first cell."""
+    first_row = [str(cell)[:40] for cell in table.frame.iloc[0]]
     return [
         name
-        for name, cell in zip(table.names, table.first_row, strict=True)
+        for name, cell in zip(table.names, first_row, strict=True)
         if is_called(cell, ONE_SPLIT)
         or (is_called(name, SPLIT) and re.search(r"\d", cell))  # Not split=test.
     ]

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 from unicodedata import normalize
@@ -72,10 +72,6 @@ class UserTable:
     def __len__(self) -> int:
         return len(self.frame)
 
-    @cached_property
-    def first_row(self) -> list[str]:
-        return [str(cell)[:40] for cell in self.frame.iloc[0]]
-
     def rows(self, which: Bools) -> "UserTable":
         return self if which.all() else UserTable(self.frame[which], self.decimal, self.files)
 
@@ -93,17 +89,14 @@ class UserTable:
 
     def column(self, given: Any) -> Hashable:
         """Return the column that the user named."""
-        typed = printable(str(given))
-        if typed not in self._as_typed:
-            typed = choose("column", typed, self._as_typed)
-        return self._as_typed[typed]
+        return self._as_typed[choose("column", printable(str(given)), self._as_typed)]
 
     def columns(self, given: Any) -> Columns:
         """Return the columns that the user named: none, one, a list, or names between commas."""
         if given is None:
             return []
-        if printable(str(given)) in self._as_typed:
-            return [self.column(given)]
+        if (typed := printable(str(given))) in self._as_typed:
+            return [self._as_typed[typed]]
         if pd.api.types.is_list_like(given):
             return list(dict.fromkeys(name for each in given for name in self.columns(each)))
         return list(dict.fromkeys(map(self.column, str(given).split(","))))

@@ -8,9 +8,8 @@ import pandas as pd
 
 from selbias.arrays import Bools
 from selbias.auditing.options import AuditOptions, flag
-from selbias.auditing.readers import CandidateNames, Reading, grid, roles
+from selbias.auditing.readers import CandidateNames, Reading, grid, records, roles
 from selbias.auditing.readers.question import Answer, Question
-from selbias.auditing.readers.records import RowKeys, ask_about_groups, row_keys
 from selbias.auditing.readers.table import UNNAMED, Columns, UserTable, is_called
 from selbias.auditing.report import listing
 from selbias.errors import InputError
@@ -18,7 +17,7 @@ from selbias.errors import InputError
 
 def read_array(cells: Any, options: AuditOptions) -> Reading:
     """Read an array. By default a row is an example, and higher is better."""
-    options.allow_only(*grid.GRID_OPTIONS, on="an array")
+    options.allow_only(*grid.ARRAY_OPTIONS, on="an array")
     options.forbid("where", "ignore", on="an array")
     if cells.ndim not in (1, 2) or options.rows == "records":
         raise InputError(f"The array has shape {cells.shape}. Give examples x candidates.")
@@ -46,31 +45,26 @@ def _measure_of_array(cells: Any, options: AuditOptions) -> roles.Measure:
     if is_doubtful and not options.given("rows", "folds", "higher_is_better"):
         answers = [Answer(f"they are scores on {n}", rows=n) for n in ("examples", "folds")]
         raise Question("If these are predictions, give truth= and metric=.", *answers)
-    return grid.measure_or_ask(
-        options if is_doubtful else options.higher_by_default(), None, [], cells
-    )
+    options = options if is_doubtful else options.higher_by_default()
+    return grid.measure_or_ask(options, None, [], cells)
 
 
 def read_wide(table: UserTable, options: AuditOptions) -> Reading:
     """Read a table in which every column that has no other role is a candidate."""
-    options.allow_only(
-        *grid.GRID_OPTIONS, "example_column", "columns", "keep", on="a column per candidate"
-    )
+    options.allow_only(*grid.TABLE_OPTIONS, "keep", on="a column per candidate")
     if options.truth is None or table.is_key(table.names[0]):  # A class may be called "average".
         table.refuse_summaries(table.names[0])
     group, truth = table.column_if_named(options.group), table.column_if_named(options.truth)
     if {*group, *truth} & {*table.columns(options.columns)}:
-        raise InputError(
-            f"The truth and the group cannot compete. Leave them out of {flag('columns')}."
-        )
+        raise InputError(f"A truth or a group cannot compete. Leave it out of {flag('columns')}.")
 
     named = [*group, *truth, *table.columns(options.columns), *table.columns(options.keep)]
     keys = table.columns(options.example_column) or _row_labels(table, table.others(named))
-    rows = RowKeys(np.arange(len(table)))
+    rows = records.RowKeys(np.arange(len(table)))
     if keys:
-        rows = row_keys(table, options, [], [*keys, *group], table.matching(roles.MODEL))
+        rows = records.row_keys(table, options, [], [*keys, *group], table.matching(roles.MODEL))
     if options.group is None and not grid.rows_are_folds(options, rows.split_names):
-        ask_about_groups(table, options, table.others([*named, *keys]), rows)
+        records.ask_about_groups(table, options, table.others([*named, *keys]), rows)
 
     taken = [*group, *truth, *keys, *table.matching(UNNAMED)]
     if rows.split_names or rows.examples is not None:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from sklearn.pipeline import Pipeline
 from selbias.arrays import Floats, Ints
 from selbias.auditing import out_of_fold
 from selbias.auditing.fitting import Fitter, Settings, take
-from selbias.auditing.metrics import METRICS, Metric, RowValues
-from selbias.auditing.refit import metric_of, scoring_of
+from selbias.auditing.metrics import METRICS, Metric, RowValues, find_metric
+from selbias.auditing.refit import scoring_of
 from selbias.errors import InputError
 from selbias.experiments.tuning.population import Draw
 from selbias.experiments.tuning.search import Fits, Search
@@ -113,14 +114,21 @@ class UsersSearch(Search):
         candidates = _candidates(search, seed)
         # A function of the user's may look at a pipeline's first steps, or at the raw features.
         is_standard = type(self._scorer).__module__.startswith("sklearn.")
-        self._fitter = Fitter(_seeded(search.estimator, seed), candidates, share_steps=is_standard)
+        estimator = _seeded(search.estimator, seed)
+
+        @cache
+        def fitter(only: int | None) -> Fitter:
+            chosen = candidates if only is None else [candidates[only]]
+            return Fitter(estimator, chosen, share_steps=is_standard)
+
+        self._fitter = fitter
 
         splitter = deepcopy(search.cv or 5)
         if isinstance(splitter, int):
             splitter = _k_fold(splitter, draw, is_classifier(search.estimator))
         elif getattr(splitter, "random_state", 0) is None:
             splitter.random_state = seed
-        super().__init__(draw, candidates, splitter, metric_of(scoring))
+        super().__init__(draw, candidates, splitter, find_metric(scoring))
 
     def fit(
         self, train: Ints, tests: Sequence[Ints], *, only: int | None = None, by_row: bool = False
@@ -140,7 +148,7 @@ class UsersSearch(Search):
                     return scores, out_of_fold.score_rows(target, model, first, tests[0])
             return scores, None
 
-        fits = self._fitter.fit(self.draw.features, self.draw.y, (train, rows), evaluate, only)
+        fits = self._fitter(only).fit(self.draw.features, self.draw.y, (train, rows), evaluate)
         errors = [fit for fit in fits if isinstance(fit, Exception)]
         for error in errors:
             if self._search.error_score == "raise":
