@@ -45,3 +45,8 @@ def test_only_the_last_ending_gives_the_format(saved):
 def test_a_model_called_none_must_hold_right_answers_too(saved):
     with pytest.raises(InputError, match="Say what this table is"):
         audit(saved("example_id,a,None\n1,0,0.3\n2,1,0.9\n3,1,0.8\n"))
+
+
+def test_a_few_answers_that_are_all_right_or_all_wrong_stay_between_0_and_1():
+    assert audit(np.ones((3, 1))).low == 0
+    assert audit(np.zeros((3, 1))).high == 1

@@ -85,8 +85,9 @@ class ScoreStack:
         seen = np.array([least[:, columns].min(axis=1), most[:, columns].max(axis=1)])
         limits = np.reshape(scores.limits, (2, 1)) if scores.limits else _apparent_limits(*seen)
         extremes = np.where(np.isfinite(limits), limits, seen)
-        if not scores.limits:  # A guess cuts the interval only where a score has reached it.
-            limits = np.where(limits == seen, limits, [[-np.inf], [np.inf]])
+        if not scores.limits:  # A guess cuts the interval only if scores reach it or never vary.
+            is_trusted = (limits == seen) | (seen[0] == seen[1])
+            limits = np.where(is_trusted, limits, [[-np.inf], [np.inf]])
         if scores.higher_is_better:
             stack = cls(values, columns, 1, means, limits, extremes)
         else:
