@@ -220,7 +220,7 @@ def main():
         auc(rng, 100_000, 100)
         text_tables(rng)
         refitting()
-    race("corrections", selbias.Corrections(), released=True)
+    race("corrections", selbias.Corrections())
 
 
 if __name__ == "__main__":

@@ -125,7 +125,7 @@ def main():
             peers.append(peer("scikit-learn", scikit_learn))
         experiment = CoinFlippers(n_models=models, n_validation=flips, n_test=flips)
         title = f"coin-flippers, {models:,} models x {flips:,} flips"
-        race(title, experiment, peers, released=True)
+        race(title, experiment, peers)
 
 
 if __name__ == "__main__":

@@ -246,7 +246,7 @@ def main():
                 peers.append(Peer("plain loop", ways.plain_loop, batches=[4]))
                 peers.append(Peer("GridSearchCV", ways.grid_search, batches=[1]))
             title = f"polynomial, {design}, {n_train}+{held_out}+{held_out} points, degree {degree}"
-            race(title, experiment, peers, released=True)
+            race(title, experiment, peers)
 
 
 if __name__ == "__main__":

@@ -118,8 +118,8 @@ class Peer:
                 assert abs(total / count - row.mean) <= 6 * error + 1e-6, (self.name, row)
 
 
-def race(title, experiment, peers=(), *, released=False):
-    """Print the cost of a run: ours, each peer's and, if asked, the last release's."""
+def race(title, experiment, peers=()):
+    """Print the cost of a run: ours, each peer's and the last release's."""
     summaries = []
 
     def ours(runs):
@@ -134,7 +134,7 @@ def race(title, experiment, peers=(), *, released=False):
 
     with threadpool_limits(1):
         timers = {"ours": ours}
-        if released and released_source():
+        if released_source():
             timers["released"] = last_release
         entries = {}
         for name, timer in timers.items():

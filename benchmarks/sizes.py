@@ -73,6 +73,8 @@ def settings_of(name, kind):
 def main():
     print(f"{'':<70}{'us a run':>12}{'its draws':>12}{'ratio':>8}")
     for name, kind in built_in().items():
+        if name == "tuning":  # Its cost is the learner's, which tuning.py times.
+            continue
         for settings in settings_of(name, kind):
             try:
                 experiment = kind.parse(settings)

@@ -338,3 +338,14 @@ def test_any_table_is_answered_or_refused_in_words_and_no_call_asks_again(data):
     for options in OPTIONS:
         for call in calls_offered(f"audit('any.csv', **{options})"):
             assert not calls_offered(call)
+
+
+@pytest.mark.parametrize("labels", [("nein", "ja"), ("benign", "malignant")])
+def test_a_column_of_two_words_is_first_offered_as_the_truth(labels, command, rng):
+    left = rng.random(200) < 0.3
+    risks = {"weak": rng.normal(0.5 * left), "strong": rng.normal(2.0 * left)}
+    table = {"Kunden-Nr": range(1000, 1200), "Befund": np.take(labels, left), **risks}
+    pd.DataFrame(table).to_csv("risks.csv", index=False)
+    line, first = commands(command("audit risks.csv")[1])[0]
+    assert "predictions of Befund" in line
+    assert json.loads(command(f"{first} --json")[1])["winner"] == "strong"

@@ -11,6 +11,7 @@ import pandas as pd
 from selbias.arrays import Floats, Ints
 from selbias.auditing.metrics import Metric, RowValues
 from selbias.auditing.options import flag
+from selbias.auditing.readers.question import Answer, Question
 from selbias.auditing.report import listing
 from selbias.auditing.scores import Scores
 from selbias.errors import InputError
@@ -76,7 +77,7 @@ def score_predictions(
     target = Target.of(metric, one_per_example(truth, n_examples), positive, binary=is_binary)
     guessed_positive = is_binary and positive is None and target.classes[1] != 1
     if guessed_positive and metric.name == "f1":
-        raise InputError(f"f1 needs {POSITIVE}: one of {listing(target.classes)}.")
+        raise _which_positive(f"f1 needs {POSITIVE}: one of {listing(target.classes)}.", target)
     are_several = predictions.dtype.kind == "f" and n_candidates > 1
     if are_several and np.allclose(predictions[:100].clip(-1, 2).sum(axis=1), 1, atol=0.01):
         raise InputError(
@@ -246,7 +247,10 @@ def _refuse_other_positive(predictions: Any, target: Target) -> None:
         negatives, positives = (ranks[target.values == side].mean(axis=0) for side in (0, 1))
     if (positives < negatives).sum() > (positives > negatives).sum():
         first, second = target.classes
-        raise InputError(
-            f"Most candidates give higher values to {first!r} than to {second!r}. Say which class "
-            f"they predict with {POSITIVE}."
-        )
+        reason = f"Most candidates give higher values to {first!r} than to {second!r}."
+        raise _which_positive(f"{reason} Say which class they predict with {POSITIVE}.", target)
+
+
+def _which_positive(reason: str, target: Target) -> Question:
+    answers = (Answer(f"{each} is the positive class", positive=each) for each in target.classes)
+    return Question(reason, *answers)

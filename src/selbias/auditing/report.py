@@ -86,7 +86,9 @@ class Audit:
         if self.tied:
             lines.append(f"Tied for best: {self._listed(self.tied)}. The first is the winner.")
         if self.estimate is None:
-            bound = f"Its true score is bounded by {self._interval}, at 95% or more."
+            bound = (
+                f"Its true score lies in the range {self._interval}, with at least 95% confidence."
+            )
             return [*lines, bound, _BOUND, _SHIFT]
         estimate = self.number(self.estimate)
         lines.append(f"Its true score is about {estimate} (95%: {self._interval}).")

@@ -27,7 +27,9 @@ class AuditChart(Chart):
             if abs(score - audit.observed) <= reach or label == audit.winner
         ]
         scored = f"The winner scored {audit.number(audit.observed)}"
-        dots = f"Dots: observed scores, for the best {len(self.leaders)} of {audit.n_candidates:,}"
+        dots = "Dots: observed scores"
+        if len(self.leaders) < audit.n_candidates:
+            dots += f", for the best {len(self.leaders)} of {audit.n_candidates:,}"
         if audit.estimate is None:
             low, high = audit.number(audit.low), audit.number(audit.high)
             self.title = f"{scored}; its true score is {low} to {high}"

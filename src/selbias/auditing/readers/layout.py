@@ -3,6 +3,7 @@
 About any other table the user is asked. Names and values only choose and fill in the suggestions.
 """
 
+from collections.abc import Hashable
 from itertools import compress
 
 import numpy as np
@@ -160,8 +161,9 @@ def _rows_as_examples(
     numeric, predicted = clues.numeric[:50], table.matching(roles.PREDICTION)
     binary, free = _binary(table, numeric), table.others(table.matching(roles.CONTEXT))
     named_truth = [name for name in table.matching(roles.TRUTH) if name not in predicted]
-    truth = [*named_truth, *binary, *numeric, *free, None][0]
-    if not named_truth and len(binary) > 1:
+    two_valued = [name for name in free[:50] if name in binary or _has_two_labels(table, name)]
+    truth = [*named_truth, *two_valued, *numeric, *free, None][0]
+    if not named_truth and len(two_valued) > 1:
         meaning = "the column of true values. Predictions cannot be audited without one"
         truth = Blank("COLUMN", meaning, truth)
     predictions = Answer(f"{each} example, with predictions of {truth}", truth=truth)
@@ -174,7 +176,7 @@ def _rows_as_examples(
     are_predictions = named_truth and predicted
     may_hide_a_truth = not (model or are_splits) and len(free) > 1
     readings = [  # Each with the condition under which it is offered. A repeat is passed over.
-        (predictions, named_truth or (may_hide_a_truth and len(binary) == 1)),
+        (predictions, named_truth or (may_hide_a_truth and len(two_valued) == 1)),
         (Answer(f"{each} fold", rows="folds"), may_be_folds),
         (scores, not (are_folds or are_predictions)),
         (predictions, may_hide_a_truth),
@@ -209,6 +211,10 @@ def _record_keys(table: UserTable, options: AuditOptions, clues: _Clues) -> tupl
     guess = model or [name for name in factors if not table.numeric([name])][:1]
     example = [name for name in factors if name not in guess and table.is_key(*guess, name)][:1]
     return (guess, example) if example or truth or clues.has_one_score_per_row else (model, [])
+
+
+def _has_two_labels(table: UserTable, name: Hashable) -> bool:
+    return not table.numeric([name]) and table.n_distinct(name) == 2 < len(table)
 
 
 def _binary(table: UserTable, columns: Columns) -> Columns:

@@ -99,8 +99,8 @@ class Tuning(Experiment):
         labels["note: data"] = "These results describe this data set, and not the world behind it."
         if len(self._population) < 4 * self.n_rows:
             labels["note: covered"] = (
-                "Where under three quarters of the rows are left, the truth is itself noisy, so "
-                "covered understates how often the audit's interval holds."
+                "Where over a quarter of the rows are drawn, the truth is itself noisy. The "
+                "outcome `covered` then understates how often the audit's interval holds."
             )
         if self._is_default:
             score = "accuracy" if self._population.has_classes else "negated mean squared error"
