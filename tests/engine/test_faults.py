@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -30,6 +31,10 @@ SLOW = """\
                 time.sleep(runs * 0.002)
             return {"x": rng.random(runs)}
     """
+
+
+# `make test &` ignores Ctrl-C. The function is bound here, since the fixture `command` replaces it.
+HEED_CTRL_C = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
 
 
 def wait_until(condition):
@@ -62,9 +67,7 @@ def test_a_stopped_command_leaves_no_worker_and_carries_on(stop, command):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # `make test &` ignores it.
+        preexec_fn=HEED_CTRL_C,
     ) as first:
         try:
             wait_until(
