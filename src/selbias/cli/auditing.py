@@ -4,7 +4,7 @@ import glob
 import json
 import shlex
 from functools import partial
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -142,7 +142,8 @@ def _shell_files(files: list[Path]) -> str:
 
 def _wildcard(names: tuple[str, ...]) -> str:
     """Return a pattern for these names: their common prefix, and then anything."""
-    start = commonprefix(names)  # noqa: RUF071
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    start = "".join(letters[0] for letters in shared)
     return start if len(set(names)) == 1 else f"{start}*"
 
 
