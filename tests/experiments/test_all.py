@@ -51,7 +51,10 @@ def test_the_manual_lists_every_experiment_in_order():
 def test_the_manuals_tables_have_the_exact_values():
     def has_row(page, label, *values):
         text = (Path(__file__).parents[2] / f"docs/experiments/{page}.md").read_text("utf-8")
-        return " | ".join([f"| {label}", *(f"{value:.3f}" for value in values)]) in text
+        pattern = re.escape(f"| {label}") + r" \| (\d\.\d{3})" * len(values)
+        # A value that ends in a half may be rounded either way.
+        rows = re.findall(pattern, text)
+        return any(np.allclose(np.array(row, float), values, 0, 0.000501) for row in rows)
 
     for n_models in 1, 20, 1000:
         cells = [CoinFlippers(n_models=n_models, n_validation=n) for n in (10, 1000)]

@@ -96,7 +96,9 @@ class Placement:
         fullest = max(parts, key=len)
         if limit.refuses:
             typed = fullest.astype(object).where(fullest.notna(), "none")
-            where = self.spec.where | {name: list(dict.fromkeys(typed[name])) for name in sections}
+            # `item` turns NumPy's scalars into Python's, which print as they are typed.
+            values = {name: [np.array(x).item() for x in typed[name].unique()] for name in sections}
+            where = self.spec.where | values
             raise InputError(
                 f"These {len(self.rows):,} values would fill {len(parts):,} figures. "
                 f"Choose fewer, as with where={where}."
