@@ -11,7 +11,7 @@ from selbias.engine.cell import Cell
 from selbias.errors import InputError, printable
 from selbias.figure_tables import OneRun
 from selbias.results.folder import Folder, default_folder
-from selbias.results.report import WIDTH
+from selbias.results.report import MOST_ROWS, WIDTH
 from selbias.results.result import About, Result
 from selbias.results.summary import outcome_groups
 from selbias.results.wording import standing
@@ -22,7 +22,6 @@ from selbias.study.study import Study, Target
 if TYPE_CHECKING:
     from selbias.plots.figures import Figures
 
-MOST_ROWS = 60
 MOST_STANDINGS = 4
 ONLY_DRAWN = ("points", "curves", "fits")
 

@@ -45,6 +45,10 @@ class Goal(NamedTuple):
         wanted = names if self.keep is True else [choose("outcome", x, names) for x in self.keep]
         return [row for row, name in enumerate(names) if name in wanted]
 
+    def is_stopped_by(self, batch: "Batch") -> bool:
+        """Whether a batch has an error that ends the study."""
+        return not self.keep_going and batch.error is not None
+
     def covers_first_runs(self, start: int, stop: int) -> bool:
         """Whether these runs include all of a cell's first runs, for a worker to summarise."""
         return start == 0 and stop >= min(self.runs, FIRST_RUNS) and not self.precision
@@ -139,10 +143,9 @@ def simulate_batch(cell: Cell, start: int, stop: int, goal: Goal) -> Batch:
                     target[here] = row[: FIRST_RUNS - first]
             if goal.keep:
                 batch.kept[:, here] = [rows[row] for row in goal.kept_rows(batch.series)]
-        if not goal.keep_going and batch.error:
+        if goal.is_stopped_by(batch):
             break
-    was_cut_short = batch.error and not goal.keep_going
-    if batch.series and goal.covers_first_runs(start, stop) and not was_cut_short:
+    if batch.series and goal.covers_first_runs(start, stop) and not goal.is_stopped_by(batch):
         batch.first_runs = goal.summarise(cell, batch.series, batch.first_values)
     batch.seconds = time.perf_counter() - began
     if batch.first_runs:

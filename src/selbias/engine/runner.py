@@ -158,8 +158,7 @@ class Runner:
         self._latest = batch
         batch.show_warnings()
         is_trivial = job.stop - job.start == self._goal.runs and batch.seconds < TRIVIAL_SECONDS
-        was_cut_short = batch.error and not self._goal.keep_going
-        saved = None if is_trivial or was_cut_short else self._saved
+        saved = None if is_trivial or self._goal.is_stopped_by(batch) else self._saved
         if saved:
             saved.save_batch(job.cell_index, batch)
         self._add(job.cell_index, batch, saved)
